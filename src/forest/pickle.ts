@@ -1,0 +1,139 @@
+import { Parser } from 'pickleparser';
+import { InputError, messageOf } from '../common/errors.js';
+import type { SourceForest } from './import.js';
+import type { TreeNode } from './model.js';
+
+/** The only globals that a forest's pickle refers to. None of them is run: each becomes an inert record. */
+const KNOWN_GLOBALS = [
+  /^sklearn\.ensemble\._?forest\.(RandomForest|ExtraTrees)Classifier$/,
+  /^sklearn\.tree\.(_classes|tree)\.(DecisionTree|ExtraTree)Classifier$/,
+  /^sklearn\.tree\._tree\.Tree$/,
+  /^numpy\._?core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer)$/,
+  /^numpy\.(ndarray|dtype)$/,
+  /^numpy\.random\.(_pickle\.__\w+_ctor|_mt19937\.MT19937|bit_generator\.\w+)$/,
+  /^_codecs\.encode$/,
+];
+
+/** A Python object as its pickle describes it. */
+class Pickled {
+  state: unknown;
+
+  constructor(
+    readonly name: string,
+    readonly args: unknown[],
+  ) {}
+
+  __setstate__(state: unknown): void {
+    this.state = state;
+  }
+}
+
+function resolve(module: string, name: string) {
+  if (module.startsWith('joblib')) {
+    throw new InputError('written by joblib; load it in Python and save it with pickle.dump');
+  }
+  if (!KNOWN_GLOBALS.some((known) => known.test(`${module}.${name}`))) {
+    throw new InputError(`refers to ${module}.${name}; expected only a scikit-learn forest or tree classifier`);
+  }
+  // Not an arrow: the parser both calls and constructs it.
+  return function (...args: unknown[]) {
+    return new Pickled(name, args);
+  };
+}
+
+function attribute(object: unknown, name: string): unknown {
+  return ((object as Pickled).state as Map<string, unknown>).get(name);
+}
+
+interface NumpyArray {
+  dtype: Pickled;
+  /** Raw bytes, or a list for an array of objects. */
+  data: unknown;
+}
+
+function asArray(value: unknown): NumpyArray {
+  const { name, args, state } = value as Pickled;
+  if (name === '_frombuffer') return { dtype: args[1] as Pickled, data: args[0] };
+  const [, , dtype, , data] = state as unknown[];
+  return { dtype: dtype as Pickled, data };
+}
+
+/** Protocol 2 has no bytes type, and writes them as Latin-1 text. */
+function bytesOf({ data }: NumpyArray): Buffer {
+  if (data instanceof Pickled) return Buffer.from(String(data.args[0]), 'latin1');
+  const { buffer, byteOffset, length } = data as Uint8Array;
+  return Buffer.from(buffer, byteOffset, length);
+}
+
+function itemsOf(value: unknown): (string | number)[] {
+  const array = asArray(value);
+  if (Array.isArray(array.data))
+    return array.data.map((item) => (typeof item === 'number' ? item : (item as string).normalize()));
+  if ((array.dtype.state as unknown[])[1] === '>') throw new InputError('written on a big-endian machine');
+  const [, kind, digits] = /^([a-zU])(\d+)$/.exec(String(array.dtype.args[0])) ?? [];
+  const size = Number(digits) * (kind === 'U' ? 4 : 1);
+  const bytes = bytesOf(array);
+  const read = (at: number): string | number => {
+    if (kind === 'f') return size === 8 ? bytes.readDoubleLE(at) : bytes.readFloatLE(at);
+    if (kind === 'b') return bytes[at] ? 'True' : 'False';
+    if (kind === 'U') {
+      const codePoints = Array.from({ length: size / 4 }, (_, index) => bytes.readUInt32LE(at + 4 * index));
+      return String.fromCodePoint(...codePoints.filter(Boolean));
+    }
+    if (size === 8) return Number(bytes.readBigInt64LE(at));
+    return kind === 'u' ? bytes.readUIntLE(at, size) : bytes.readIntLE(at, size);
+  };
+  return Array.from({ length: bytes.length / size }, (_, index) => read(index * size));
+}
+
+/** Every version starts a node's record with these; later ones append fields. */
+const NODE_FIELDS = { left: 0, right: 8, feature: 16, threshold: 24 };
+const NO_CHILD = -1;
+
+function readTree(estimator: unknown, classCount: number): SourceForest['trees'][number] {
+  const tree = attribute(estimator, 'tree_');
+  const count = attribute(tree, 'node_count') as number;
+  const records = bytesOf(asArray(attribute(tree, 'nodes')));
+  const values = itemsOf(attribute(tree, 'values')) as number[];
+  if (values.length !== count * classCount) throw new InputError('expected a classifier with one output');
+  const scores = Array.from({ length: count }, (_, node) => {
+    const weights = values.slice(node * classCount, (node + 1) * classCount);
+    const total = weights.reduce((sum, weight) => sum + weight, 0);
+    return weights.map((weight) => weight / total);
+  });
+  const nodes = scores.map((shares, node): TreeNode => {
+    const at = (node * records.length) / count;
+    const integer = (field: number) => Number(records.readBigInt64LE(at + field));
+    if (integer(NODE_FIELDS.left) === NO_CHILD) return { label: shares.indexOf(Math.max(...shares)) };
+    return {
+      feature: integer(NODE_FIELDS.feature),
+      threshold: records.readDoubleLE(at + NODE_FIELDS.threshold),
+      left: integer(NODE_FIELDS.left),
+      right: integer(NODE_FIELDS.right),
+    };
+  });
+  return { nodes, scores };
+}
+
+/** Reads a pickled scikit-learn forest or tree without running any of it. */
+export function readPickledForest(bytes: Uint8Array): SourceForest {
+  try {
+    const forest = new Parser({ nameResolver: { resolve }, unpicklingTypeOfDictionary: 'Map' }).parse<unknown>(bytes);
+    if (!(forest instanceof Pickled) || !forest.name.endsWith('Classifier')) throw new Error('it holds something else');
+    if (!attribute(forest, 'classes_')) throw new InputError('the classifier has not been fitted');
+    const classes = itemsOf(attribute(forest, 'classes_')).map(String);
+    const names = attribute(forest, 'feature_names_in_');
+    const estimators = (attribute(forest, 'estimators_') ?? [forest]) as unknown[];
+    return {
+      library: `scikit-learn ${attribute(forest, '_sklearn_version') as string}`,
+      classes,
+      featureNames: names ? itemsOf(names).map(String) : undefined,
+      featureCount: Number(attribute(forest, 'n_features_in_') ?? attribute(forest, 'n_features_')),
+      trees: estimators.map((estimator) => readTree(estimator, classes.length)),
+    };
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    // The casts above trust the file; whatever breaks them is the file's fault.
+    throw new InputError(`expected a pickled scikit-learn forest (${messageOf(error)})`);
+  }
+}

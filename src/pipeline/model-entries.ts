@@ -1,0 +1,90 @@
+import type { Entry, KeyValue } from '../bfrt/entries.js';
+import { PRIORITY } from '../bfrt/schema.js';
+import type { Model } from '../forest/model.js';
+import { isFlowFeature } from '../traffic/features.js';
+import { featureRows, isRangeFeature } from './feature-rows.js';
+import type { ForestCode } from './forest-code.js';
+import { codeParamName, featureTableName, MAX_CLASS_ID, treeTableName, valueKeyName } from './names.js';
+import type { Envelope, TableFeature } from './profile.js';
+
+/** Where a model goes, and the ids that its labels have there. */
+export interface Placement {
+  envelope: Envelope;
+  bank: number;
+  /** One for each label. */
+  classIds: number[];
+}
+
+const bankKey = ({ envelope, bank }: Placement): Record<string, KeyValue> =>
+  envelope.banks === 2 ? { bank: BigInt(bank) } : {};
+
+function featureEntries(code: ForestCode, feature: TableFeature, placement: Placement): Entry[] {
+  const common = { ...bankKey(placement), ...(isFlowFeature(feature.name) ? { mature: 1n } : {}) };
+  const valueKey = valueKeyName(feature);
+  const trees = [...feature.codeBits.keys()].filter((tree) => feature.codeBits[tree]);
+  return featureRows(code, feature).map(({ low, high, codes }, index) => ({
+    key: isRangeFeature(feature)
+      ? { ...common, [valueKey]: { low: BigInt(low), high: BigInt(high) }, [PRIORITY]: BigInt(index) }
+      : { ...common, [valueKey]: BigInt(low) },
+    action: `encode_${feature.name}`,
+    data: Object.fromEntries(trees.map((tree) => [codeParamName(tree), codes[tree] ?? 0n])),
+  }));
+}
+
+function treeEntries(code: ForestCode, tree: number, placement: Placement): Entry[] {
+  const rows = code.trees.at(tree)?.rows.map(({ label, tests }) => ({ tests, classId: placement.classIds[label] }));
+  // An unused tree votes for an id that no other tree names, so it changes no majority.
+  return (rows ?? [{ tests: {}, classId: MAX_CLASS_ID + tree }]).map(({ tests, classId }, index) => ({
+    key: { ...bankKey(placement), ...tests, [PRIORITY]: BigInt(index) },
+    action: `vote${tree}`,
+    data: { class: BigInt(classId) },
+  }));
+}
+
+/** The entries of each of the model's tables, in one bank. The model must fit. */
+export function* modelEntries(code: ForestCode, placement: Placement): Generator<[table: string, entries: Entry[]]> {
+  for (const feature of placement.envelope.features)
+    yield [featureTableName(feature.name), featureEntries(code, feature, placement)];
+  for (let tree = 0; tree < placement.envelope.trees; tree++)
+    yield [treeTableName(tree), treeEntries(code, tree, placement)];
+}
+
+/** The default entry of the settings table: all that a swap flips. */
+export interface Settings {
+  bank: number;
+  tracks: number;
+  guesses: number;
+  traces: number;
+  countdown: number;
+  generation: number;
+}
+
+/** Without a model, nothing is inferred. */
+export function inferenceSettings(model?: Model): Pick<Settings, 'tracks' | 'guesses' | 'countdown'> {
+  if (!model) return { tracks: 0, guesses: 0, countdown: 1 };
+  return {
+    tracks: Number(model.mode !== 'packet'),
+    guesses: Number(model.mode !== 'flow'),
+    countdown: (model.n ?? 2) - 1,
+  };
+}
+
+export function settingsEntry(settings: Settings, { banks }: Envelope): Entry {
+  const fields = Object.entries(settings).filter(([name]) => name !== 'bank' || banks === 2);
+  return {
+    action: 'configure',
+    data: Object.fromEntries(fields.map(([name, value]) => [name, BigInt(value as number)])),
+  };
+}
+
+export function settingsFrom({ data = {} }: Entry): Settings {
+  const { bank = 0n, tracks, guesses, traces, countdown, generation } = data;
+  return {
+    bank: Number(bank),
+    tracks: Number(tracks),
+    guesses: Number(guesses),
+    traces: Number(traces),
+    countdown: Number(countdown),
+    generation: Number(generation),
+  };
+}

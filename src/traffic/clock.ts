@@ -1,0 +1,17 @@
+/** The switch counts time in ticks of 2^16 ns (65.5 µs). */
+export const TICK_SHIFT = 16;
+
+const TICKS_PER_MS = 1e6 / 2 ** TICK_SHIFT;
+
+export function msToTicks(ms: number): number {
+  return Math.round(ms * TICKS_PER_MS);
+}
+
+export function ticksToMs(ticks: number): number {
+  return ticks / TICKS_PER_MS;
+}
+
+/** Exact, though nanoseconds since 1970 exceed 2^53: a second is 1,953,125 × 2^9 ns. */
+export function timestampToTicks(seconds: number, nanoseconds: number): number {
+  return Math.floor((seconds * 1_953_125 + Math.floor(nanoseconds / 2 ** 9)) / 2 ** (TICK_SHIFT - 9));
+}
