@@ -65,7 +65,7 @@ export type TreeNode = Tree['nodes'][number];
 
 type Problem = [path: (string | number)[], message: string];
 
-function* featureProblems({ features, mode }: Model): Generator<Problem> {
+function* featureProblems({ features, mode }: Model): Generator<Problem, void, void> {
   for (const [at, { name, window }] of features.entries()) {
     const path = ['features', at];
     const twin = features.slice(0, at).find((other) => storedAs(other.name) === storedAs(name));
@@ -78,7 +78,7 @@ function* featureProblems({ features, mode }: Model): Generator<Problem> {
   }
 }
 
-function* treeProblems(model: Model, tree: number): Generator<Problem> {
+function* treeProblems(model: Model, tree: number): Generator<Problem, void, void> {
   const { nodes } = model.trees[tree];
   const depths = new Map([[0, 0]]);
   for (const [at, node] of nodes.entries()) {
@@ -99,7 +99,7 @@ function* treeProblems(model: Model, tree: number): Generator<Problem> {
   }
 }
 
-function* problems(model: Model): Generator<Problem> {
+function* problems(model: Model): Generator<Problem, void, void> {
   const { mode, n, labels, trees, classMix } = model;
   if ((mode === 'packet') !== (n === undefined))
     yield [['n'], `expected ${n ? 'none' : 'a number'} in a ${mode} model`];
