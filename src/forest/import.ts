@@ -16,22 +16,21 @@ import {
   TIME_SHIFTS,
   type TimeWindow,
 } from '../traffic/features.js';
-import { type Mode, type Model, MODEL_LIMITS, modelSchema, type TreeNode } from './model.js';
+import { type Mode, type Model, modelSchema, type TreeNode } from './model.js';
+import { readOnnxForest } from './onnx.js';
 import { readPickledForest } from './pickle.js';
+import { predict } from './predict.js';
+import { NANOSECONDS_PER_UNIT, readFeatureRows, type TimeUnit } from './rows.js';
+import { averagedClass, type SourceForest } from './source.js';
 
 const MAX_SOURCE_BYTES = 64 * MEBIBYTE;
 
-export const NANOSECONDS_PER_UNIT = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
-export type TimeUnit = keyof typeof NANOSECONDS_PER_UNIT;
+/** A pickle opens with its protocol's opcode, and an ONNX model with the tag of its version. */
+const FIRST_BYTE = { pickle: 0x80, onnx: 0x08 };
 
-/** A forest as another library stored it. */
-export interface SourceForest {
-  library: string;
-  classes: string[];
-  featureNames?: string[];
-  featureCount: number;
-  /** `scores` has each node's share for each class, which the source averages over its trees. */
-  trees: { nodes: TreeNode[]; scores: number[][] }[];
+export interface Imported {
+  model: Model;
+  source: SourceForest;
 }
 
 export interface ImportOptions {
@@ -48,8 +47,8 @@ export interface ImportOptions {
 
 function featureNames(source: SourceForest, options: ImportOptions): FeatureName[] {
   const names = options.features ?? source.featureNames;
-  if (!names) throw new InputError(`holds no feature names; give its ${source.featureCount} with --features`);
-  if (names.length !== source.featureCount) {
+  if (!names) throw new InputError('holds no feature names; give them in order with --features');
+  if (names.length !== (source.featureCount ?? names.length)) {
     throw new InputError(`has ${source.featureCount} features, but --features names ${names.length}`);
   }
   return names.map((name) => {
@@ -68,6 +67,7 @@ function modeOf(names: FeatureName[], { mode, n }: ImportOptions): Mode {
       'say with --mode whether it was trained on early packets too (joint) or on packet n alone (flow)',
     );
   }
+  if (mode === 'packet' && n !== undefined) throw new InputError('a packet model takes no --n');
   if (mode && mode !== 'packet' && n === undefined) throw new InputError(`a ${mode} model needs --n`);
   return mode ?? 'packet';
 }
@@ -94,14 +94,15 @@ function timeFeature(name: FeatureName, names: FeatureName[], source: SourceFore
 }
 
 function toModel(source: SourceForest, options: ImportOptions, origin: Model['origin']): unknown {
-  if (source.trees.length > MODEL_LIMITS.trees) {
-    throw new InputError(`has ${source.trees.length} trees; a switch takes at most ${MODEL_LIMITS.trees}`);
-  }
   const labels = options.classes ?? source.classes;
   if (labels.length !== source.classes.length) {
     throw new InputError(`has ${source.classes.length} classes, but --classes names ${labels.length}`);
   }
+  if ((options.tieTree ?? 0) >= source.trees.length) {
+    throw new InputError(`has ${source.trees.length} trees; expected --tie-tree to be below that`);
+  }
   const names = featureNames(source, options);
+  const mode = modeOf(names, options);
   const stray = Object.keys(options.windows ?? {}).find(
     (name) => !names.filter(isTimeFeature).includes(name as FeatureName),
   );
@@ -117,7 +118,7 @@ function toModel(source: SourceForest, options: ImportOptions, origin: Model['or
   return {
     format: 'jewel-model',
     version: 1,
-    mode: modeOf(names, options),
+    mode,
     n: options.n,
     labels,
     features: columns.map(({ feature }) => feature),
@@ -127,18 +128,34 @@ function toModel(source: SourceForest, options: ImportOptions, origin: Model['or
   };
 }
 
-export async function importForest(
-  path: string,
-  options: ImportOptions,
-): Promise<{ model: Model; source: SourceForest }> {
+function readSource(bytes: Buffer): SourceForest {
+  if (bytes[0] === FIRST_BYTE.pickle) return readPickledForest(bytes);
+  if (bytes[0] === FIRST_BYTE.onnx) return readOnnxForest(bytes);
+  throw new InputError('expected an ONNX model, or an uncompressed scikit-learn pickle of protocol 2 or later');
+}
+
+export async function importForest(path: string, options: ImportOptions): Promise<Imported> {
   const bytes = await readBytes(path, MAX_SOURCE_BYTES);
   let source: SourceForest, candidate: unknown;
   try {
-    source = readPickledForest(bytes);
+    source = readSource(bytes);
     const sha256 = createHash('sha256').update(bytes).digest('hex');
     candidate = toModel(source, options, { kind: 'imported', file: basename(path), library: source.library, sha256 });
   } catch (error) {
     throw error instanceof InputError ? new InputError(`${path}: ${error.message}`) : error;
   }
   return { model: validate(modelSchema, candidate, path), source };
+}
+
+/** How often the switch's majority and the source's averaging disagree, on rows in the source's own units. */
+export async function compareVoting({ model, source }: Imported, path: string) {
+  const voters = { ...model, trees: source.trees };
+  const columns = { names: model.features.map(({ name }) => name), ownNames: source.featureNames };
+  let [rows, differing] = [0, 0];
+  await readFeatureRows(path, columns, (row) => {
+    rows++;
+    if (predict(voters, row) !== averagedClass(source, row)) differing++;
+  });
+  if (rows === 0) throw new InputError(`${path}: expected rows below the header`);
+  return { rows, differing, share: differing / rows };
 }

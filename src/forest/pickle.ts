@@ -1,7 +1,7 @@
-import { Parser } from 'pickleparser';
+import { BufferReader, Parser } from 'pickleparser';
 import { InputError, messageOf } from '../common/errors.js';
-import type { SourceForest } from './import.js';
 import type { TreeNode } from './model.js';
+import { bestClass, checkCount, type SourceForest, type SourceTree } from './source.js';
 
 /** The only globals that a forest's pickle refers to. None of them is run: each becomes an inert record. */
 const KNOWN_GLOBALS = [
@@ -28,11 +28,24 @@ class Pickled {
   }
 }
 
+/** The parser takes some lengths as signed, and would go round in circles on a negative one. */
+class ForwardReader extends BufferReader {
+  override skip(offset: number): void {
+    if (offset < 0) throw new Error('a length is negative');
+    super.skip(offset);
+  }
+}
+
+function text(value: unknown): string {
+  if (typeof value !== 'string') throw new Error('a name is not text');
+  return value;
+}
+
 function resolve(module: string, name: string) {
   if (module.startsWith('joblib')) {
     throw new InputError('written by joblib; load it in Python and save it with pickle.dump');
   }
-  if (!KNOWN_GLOBALS.some((known) => known.test(`${module}.${name}`))) {
+  if (!KNOWN_GLOBALS.some((known) => known.test(`${module}.${text(name)}`))) {
     throw new InputError(`refers to ${module}.${name}; expected only a scikit-learn forest or tree classifier`);
   }
   // Not an arrow: the parser both calls and constructs it.
@@ -60,17 +73,17 @@ function asArray(value: unknown): NumpyArray {
 
 /** Protocol 2 has no bytes type, and writes them as Latin-1 text. */
 function bytesOf({ data }: NumpyArray): Buffer {
-  if (data instanceof Pickled) return Buffer.from(String(data.args[0]), 'latin1');
-  const { buffer, byteOffset, length } = data as Uint8Array;
-  return Buffer.from(buffer, byteOffset, length);
+  if (data instanceof Pickled) return Buffer.from(text(data.args[0]), 'latin1');
+  if (!(data instanceof Uint8Array)) throw new Error('an array has no data');
+  return Buffer.from(data.buffer, data.byteOffset, data.length);
 }
 
 function itemsOf(value: unknown): (string | number)[] {
   const array = asArray(value);
-  if (Array.isArray(array.data))
-    return array.data.map((item) => (typeof item === 'number' ? item : (item as string).normalize()));
+  if (Array.isArray(array.data)) return array.data.map((item) => (typeof item === 'number' ? item : text(item)));
   if ((array.dtype.state as unknown[])[1] === '>') throw new InputError('written on a big-endian machine');
-  const [, kind, digits] = /^([a-zU])(\d+)$/.exec(String(array.dtype.args[0])) ?? [];
+  const [, kind, digits] = /^([biufU])([1-9]\d*)$/.exec(text(array.dtype.args[0])) ?? [];
+  if (!kind) throw new Error('an array holds neither numbers nor text');
   const size = Number(digits) * (kind === 'U' ? 4 : 1);
   const bytes = bytesOf(array);
   const read = (at: number): string | number => {
@@ -90,12 +103,13 @@ function itemsOf(value: unknown): (string | number)[] {
 const NODE_FIELDS = { left: 0, right: 8, feature: 16, threshold: 24 };
 const NO_CHILD = -1;
 
-function readTree(estimator: unknown, classCount: number): SourceForest['trees'][number] {
+function readTree(estimator: unknown, classCount: number): SourceTree {
   const tree = attribute(estimator, 'tree_');
   const count = attribute(tree, 'node_count') as number;
+  checkCount((count + 1) / 2, 'leaves in a tree');
   const records = bytesOf(asArray(attribute(tree, 'nodes')));
   const values = itemsOf(attribute(tree, 'values')) as number[];
-  if (values.length !== count * classCount) throw new InputError('expected a classifier with one output');
+  if (values.length !== count * classCount) throw new Error('a tree has the wrong number of values');
   const scores = Array.from({ length: count }, (_, node) => {
     const weights = values.slice(node * classCount, (node + 1) * classCount);
     const total = weights.reduce((sum, weight) => sum + weight, 0);
@@ -104,7 +118,7 @@ function readTree(estimator: unknown, classCount: number): SourceForest['trees']
   const nodes = scores.map((shares, node): TreeNode => {
     const at = (node * records.length) / count;
     const integer = (field: number) => Number(records.readBigInt64LE(at + field));
-    if (integer(NODE_FIELDS.left) === NO_CHILD) return { label: shares.indexOf(Math.max(...shares)) };
+    if (integer(NODE_FIELDS.left) === NO_CHILD) return { label: bestClass(shares) };
     return {
       feature: integer(NODE_FIELDS.feature),
       threshold: records.readDoubleLE(at + NODE_FIELDS.threshold),
@@ -118,14 +132,18 @@ function readTree(estimator: unknown, classCount: number): SourceForest['trees']
 /** Reads a pickled scikit-learn forest or tree without running any of it. */
 export function readPickledForest(bytes: Uint8Array): SourceForest {
   try {
-    const forest = new Parser({ nameResolver: { resolve }, unpicklingTypeOfDictionary: 'Map' }).parse<unknown>(bytes);
+    const parser = new Parser({ nameResolver: { resolve }, unpicklingTypeOfDictionary: 'Map' });
+    const forest = parser.read<unknown>(new ForwardReader(bytes));
     if (!(forest instanceof Pickled) || !forest.name.endsWith('Classifier')) throw new Error('it holds something else');
     if (!attribute(forest, 'classes_')) throw new InputError('the classifier has not been fitted');
+    if (attribute(forest, 'n_outputs_') !== 1) throw new InputError('expected a classifier with one output');
     const classes = itemsOf(attribute(forest, 'classes_')).map(String);
     const names = attribute(forest, 'feature_names_in_');
     const estimators = (attribute(forest, 'estimators_') ?? [forest]) as unknown[];
+    checkCount(classes.length, 'classes');
+    checkCount(estimators.length, 'trees');
     return {
-      library: `scikit-learn ${attribute(forest, '_sklearn_version') as string}`,
+      library: `scikit-learn ${text(attribute(forest, '_sklearn_version'))}`,
       classes,
       featureNames: names ? itemsOf(names).map(String) : undefined,
       featureCount: Number(attribute(forest, 'n_features_in_') ?? attribute(forest, 'n_features_')),

@@ -8,6 +8,15 @@ export function treeVote({ nodes }: Tree, row: ArrayLike<number>): number {
   return node.label;
 }
 
+/** The indexes of the nodes that a row visits, from the root to its leaf. */
+export function treePath({ nodes }: Tree, row: ArrayLike<number>): number[] {
+  const path = [0];
+  for (let node = nodes[0]; !('label' in node); node = nodes[path[path.length - 1]]) {
+    path.push(row[node.feature] <= node.threshold ? node.left : node.right);
+  }
+  return path;
+}
+
 /** The trees' indexes, in the order in which they break ties. */
 export function treePrecedence({ trees, tieTree }: Model): number[] {
   return [tieTree, ...[...trees.keys()].filter((tree) => tree !== tieTree)];

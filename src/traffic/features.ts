@@ -83,12 +83,18 @@ export function ceilingTicks(window: TimeWindow): number {
   return window.saturate ? 2 ** (window.high - TICK_SHIFT + 1) - 1 : 0xffffffff;
 }
 
+/** What a window keeps of a time. */
+export function windowValue(nanoseconds: number, { high, low, saturate }: TimeWindow): number {
+  const [units, span] = [Math.floor(nanoseconds / 2 ** low), 2 ** (high - low + 1)];
+  return saturate ? Math.min(units, span - 1) : units % span;
+}
+
 export function isFlowFeature(name: FeatureName): boolean {
   return name in FLOW;
 }
 
 export function isFlag(name: string): name is FlagName {
-  return name in FLAG_MASKS;
+  return Object.hasOwn(FLAG_MASKS, name);
 }
 
 export function isTimeFeature(name: FeatureName): boolean {
