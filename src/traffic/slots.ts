@@ -65,8 +65,7 @@ export class Slots {
 
   /** For a packet that claims nothing: ends a lease from before the clock wrapped. */
   pass(slot: number, now: number): void {
-    this.visit(slot, now);
-    if (this.expiries[slot] > now + this.timeoutTicks) this.expiries[slot] = 0;
+    if (this.visit(slot, now)) this.expiries[slot] = 0;
   }
 
   holdsVerdict(slot: number, packet: Packet): boolean {
