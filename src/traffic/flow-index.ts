@@ -51,6 +51,12 @@ export class FlowIndex {
     return index;
   }
 
+  /** The flow's number, which is new if the flow is. */
+  numberOf(key: FlowKey): number {
+    const index = this.find(key);
+    return index === NOT_FOUND ? this.add(key) : index;
+  }
+
   remove(index: number): void {
     const { buckets, next } = this;
     const bucket = this.hashes[index] & (buckets.length - 1);

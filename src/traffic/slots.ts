@@ -81,6 +81,12 @@ export class Slots {
     this.owners[slot] = this.expiries[slot] = 0;
   }
 
+  /** Forgets every flow. The other registers are set when a slot is claimed. */
+  clear(): void {
+    for (const register of [this.visits, this.owners, this.expiries, this.remaining]) register.fill(0);
+    this.takeovers = 0;
+  }
+
   private visit(slot: number, now: number): boolean {
     const wentBack = this.visits[slot] > now >>> 16;
     this.visits[slot] = now >>> 16;
