@@ -20,7 +20,7 @@ control Forwarding(
     }
 
     table prefixes4 {
-        key = { hdr.ipv4.dst : lpm @name("dst"); }
+        key = { hdr.addresses4.dst : lpm @name("dst"); }
         actions = { send; @defaultonly NoAction; }
         const default_action = NoAction();
         size = PREFIXES;
@@ -37,7 +37,7 @@ control Forwarding(
 
     apply {
         pairs.apply();
-        if (hdr.ipv4.isValid()) {
+        if (hdr.addresses4.isValid()) {
             prefixes4.apply();
         }
 #if JEWEL_IPV6

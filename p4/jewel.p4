@@ -17,15 +17,14 @@ struct headers_t {
     jewel_headers_t jewel;
 }
 
-// A stateful ALU reads each of its two inputs from one whole container.
-@pa_container_size("ingress", "meta.jewel.flow_id", 32)
-@pa_container_size("ingress", "meta.jewel.now", 32)
+JEWEL_CONTAINERS(meta.jewel)
 struct metadata_t {
     jewel_metadata_t jewel;
 }
 
 struct none_t {}
 
+@noWarn("uninitialized-out-param")
 parser IngressParser(
         packet_in pkt,
         out headers_t hdr,

@@ -26,7 +26,9 @@ control JewelClassifier(
             bit<1> tracks, bit<1> guesses, bit<1> traces, bit<8> countdown, bit<8> generation) {
 #if JEWEL_BANKS == 2
         meta.settings.bank = bank;
+        meta.JEWEL_FLOW_BANK = bank;
 #endif
+        meta.JEWEL_MATURE = 0;
         meta.settings.tracks = tracks;
         meta.settings.guesses = guesses;
         meta.settings.traces = traces;
@@ -70,12 +72,13 @@ control JewelClassifier(
         if (from_parser.parser_err == PARSER_ERROR_OK && hdr.ports.isValid()) {
             lookup.apply(hdr, meta);
             slots.apply(meta);
+            // For every packet, so that the compiler may place the header features' tables ahead of the slots.
+            forest.apply(meta);
             if (JEWEL_NEEDS_INFERENCE) {
-                forest.apply(meta);
-                if (meta.settings.guesses == 1 || meta.mature == 1) {
+                if (meta.settings.guesses == 1 || JEWEL_HAS_VERDICT) {
                     vote.apply(meta.votes, meta.class);
                 }
-                if (meta.mature == 1) {
+                if (JEWEL_HAS_VERDICT) {
                     meta.class = keep_first.execute(meta.slot);
                     meta.path = JEWEL_PATH_FLOW;
                 } else if (meta.claim == JEWEL_CLAIMED) {

@@ -35,7 +35,7 @@ control JewelDeparser(
     apply {
         if (for_deparser.digest_type == JEWEL_DIGEST_IPV4) {
             jewel_digest4.pack({
-                hdr.ipv4.src, hdr.ipv4.dst, hdr.ports.src, hdr.ports.dst, hdr.ipv4.protocol,
+                hdr.addresses4.src, hdr.addresses4.dst, hdr.ports.src, hdr.ports.dst, hdr.ipv4.protocol,
                 meta.class, meta.path, meta.slot });
         }
 #if JEWEL_IPV6
@@ -46,14 +46,12 @@ control JewelDeparser(
         }
 #endif
         // The checksum unit skips the fields of invalid headers.
-        if (meta.marked) {
-            hdr.ipv4.checksum = ipv4_checksum.update({
-                hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dscp, hdr.ipv4.ecn, hdr.ipv4.total_len,
-                hdr.ipv4.identification, hdr.ipv4.flags, hdr.ipv4.fragment,
-                hdr.ipv4.ttl, hdr.ipv4.protocol, hdr.ipv4.src, hdr.ipv4.dst,
-                hdr.option10.data, hdr.option9.data, hdr.option8.data, hdr.option7.data,
-                hdr.option6.data, hdr.option5.data, hdr.option4.data, hdr.option3.data,
-                hdr.option2.data, hdr.option1.data });
-        }
+        hdr.new_checksum.value = ipv4_checksum.update({
+            hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dscp, hdr.ipv4.ecn, hdr.ipv4.total_len,
+            hdr.ipv4.identification, hdr.ipv4.flags, hdr.ipv4.fragment,
+            hdr.ipv4.ttl, hdr.ipv4.protocol, hdr.addresses4.src, hdr.addresses4.dst,
+            hdr.option10.data, hdr.option9.data, hdr.option8.data, hdr.option7.data,
+            hdr.option6.data, hdr.option5.data, hdr.option4.data, hdr.option3.data,
+            hdr.option2.data, hdr.option1.data });
     }
 }

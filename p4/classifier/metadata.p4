@@ -14,9 +14,24 @@
 // A target that no rule has matched. Valid until JewelClassifier settles the path.
 #define JEWEL_NEEDS_INFERENCE (meta.path == JEWEL_PATH_EARLY && meta.class == JEWEL_NO_CLASS)
 
+// The packet is its flow's nth or a later one.
+#define JEWEL_HAS_VERDICT (meta.remaining == 0)
+
+// Beside a 16-bit range, a TCAM block has room for one byte of key. For the flow features' tables,
+// these two bits share it. The other tables read the bank from the settings, so as not to wait for the slots.
+#define JEWEL_FLOW_BANK flow_key[0:0]
+#define JEWEL_MATURE flow_key[1:1]
+
 // A stateful ALU reports its two comparisons as one bit of four: 1 << (second * 2 + first).
 #define JEWEL_COLLIDED 1 // neither this flow's nor expired
 #define JEWEL_CLAIMED 4  // not this flow's, but expired or free
+#define JEWEL_BOTH 8
+
+// Put JEWEL_CONTAINERS(meta.jewel) before the struct that holds the classifier's metadata, with your own path to it.
+// A stateful ALU reads each of its two inputs from one whole container.
+#define JEWEL_PIN(field, ...) @pa_container_size("ingress", #field, __VA_ARGS__)
+#define JEWEL_CONTAINERS(meta) \
+    JEWEL_PIN(meta.flow_id, 32) JEWEL_PIN(meta.now, 32) JEWEL_PIN_KEYS(meta)
 
 #ifndef JEWEL_DIGEST_IPV4
 #define JEWEL_DIGEST_IPV4 1
@@ -42,6 +57,8 @@ struct jewel_features_t {
     bit<8> ttl;
     bit<8> protocol;
     bit<8> ip_header_len;
+    bit<16> src_port;
+    bit<16> dst_port;
     bit<16> tcp_window;
     bit<4> tcp_header_len;
     bit<8> tcp_flags;
@@ -78,6 +95,7 @@ struct jewel_metadata_t {
 
     jewel_settings_t settings;
     jewel_features_t features;
+    jewel_codes_t codes;
     jewel_votes_t votes;
     jewel_ticks_t now;
     jewel_ticks_t gap; // since the flow's last packet
@@ -85,6 +103,5 @@ struct jewel_metadata_t {
     jewel_slot_t slot;
     bit<8> claim;
     bit<8> remaining; // packets until this flow's verdict
-    bit<1> mature;
-    bool marked;
+    bit<8> flow_key;
 }

@@ -1,5 +1,6 @@
 // Parses from the IP header on. Apply it to every packet: it also gives the metadata its first values.
 
+@noWarn("uninitialized-out-param")
 parser JewelParser(
         packet_in pkt,
         in bit<16> ether_type,
@@ -9,13 +10,7 @@ parser JewelParser(
         meta.class = JEWEL_NO_CLASS;
         meta.path = JEWEL_PATH_OTHER;
         meta.claim = 0;
-        meta.mature = 0;
-        meta.marked = false;
         meta.features.ip_header_len = 0;
-        meta.features.tcp_window = 0;
-        meta.features.tcp_header_len = 0;
-        meta.features.tcp_flags = 0;
-        meta.features.udp_len = 0;
         transition select(ether_type) {
             JEWEL_ETHER_TYPE_IPV4: ipv4;
 #if JEWEL_IPV6
@@ -27,6 +22,8 @@ parser JewelParser(
 
     state ipv4 {
         pkt.extract(hdr.ipv4);
+        pkt.extract(hdr.old_checksum);
+        pkt.extract(hdr.addresses4);
         transition select(hdr.ipv4.version, hdr.ipv4.ihl) {
             (4, 5): ipv4_payload;
             (4, 6): option1;
@@ -84,16 +81,12 @@ parser JewelParser(
     state tcp {
         pkt.extract(hdr.ports);
         pkt.extract(hdr.tcp);
-        meta.features.tcp_window = hdr.tcp.window;
-        meta.features.tcp_header_len = hdr.tcp.data_offset;
-        meta.features.tcp_flags = hdr.tcp.flags;
         transition accept;
     }
 
     state udp {
         pkt.extract(hdr.ports);
         pkt.extract(hdr.udp);
-        meta.features.udp_len = hdr.udp.len;
         transition accept;
     }
 }

@@ -5,7 +5,7 @@
 
 control JewelPolicy(
         inout jewel_headers_t hdr,
-        inout jewel_metadata_t meta,
+        in jewel_metadata_t meta,
         inout ingress_intrinsic_metadata_for_deparser_t for_deparser,
         inout ingress_intrinsic_metadata_for_tm_t for_tm) {
     Counter<bit<64>, bit<11>>(JEWEL_COUNTERS, CounterType_t.PACKETS_AND_BYTES) traffic;
@@ -20,7 +20,8 @@ control JewelPolicy(
 
     action mark4(bit<6> dscp) {
         hdr.ipv4.dscp = dscp;
-        meta.marked = true;
+        hdr.old_checksum.setInvalid();
+        hdr.new_checksum.setValid();
     }
 
     // Apart from mark4, as the two IP headers may share containers.
@@ -34,7 +35,7 @@ control JewelPolicy(
         key = {
             meta.class : exact @name("class");
             meta.path : exact @name("path");
-            hdr.ipv4.isValid() : exact @name("ipv4");
+            hdr.addresses4.isValid() : exact @name("ipv4");
         }
         actions = {
             drop;

@@ -45,16 +45,16 @@ control JewelSlots(inout jewel_metadata_t meta) {
             lease.expires = meta.now + timeout.read();
         }
     };
-    // For packets that claim nothing. They count as visits too, so they end a lease from before the wrap.
-    RegisterAction<jewel_lease_t, jewel_slot_t, bit<1>>(leases) peek = {
-        void apply(inout jewel_lease_t lease, out bit<1> mine) {
-            mine = 0;
-            if (JEWEL_MINE) {
-                mine = 1;
-            }
-            if (lease.expires > meta.now + timeout.read()) {
-                lease.expires = 0;
-            }
+    // For packets that claim nothing. They count as visits too, so they must end a lease from before the wrap.
+    RegisterAction<jewel_lease_t, jewel_slot_t, bit<8>>(leases) peek = {
+        void apply(inout jewel_lease_t lease, out bit<8> result) {
+            result = this.predicate(JEWEL_MINE, true);
+        }
+    };
+    RegisterAction<jewel_lease_t, jewel_slot_t, bit<8>>(leases) expire = {
+        void apply(inout jewel_lease_t lease, out bit<8> result) {
+            result = this.predicate(JEWEL_MINE, true);
+            lease.expires = 0;
         }
     };
 
@@ -109,14 +109,19 @@ control JewelSlots(inout jewel_metadata_t meta) {
                 features.apply(meta);
             }
         } else {
+            bit<8> holder;
+            if (clock_wrapped == 1) {
+                holder = expire.execute(meta.slot);
+            } else {
+                holder = peek.execute(meta.slot);
+            }
             // A stored verdict outlives a swap to a model that tracks no flows.
-            bit<1> mine = peek.execute(meta.slot);
-            if (mine == 1) {
+            if (holder == JEWEL_BOTH) {
                 meta.remaining = look.execute(meta.slot);
             }
         }
-        if (meta.remaining == 0) {
-            meta.mature = 1;
+        if (JEWEL_HAS_VERDICT) {
+            meta.JEWEL_MATURE = 1;
         }
     }
 }

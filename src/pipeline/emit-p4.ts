@@ -6,14 +6,42 @@ import { ceilingTicks, FLOW_FEATURES, isFlowFeature, storedAs } from '../traffic
 import { isRangeFeature } from './feature-rows.js';
 import { TCP_FLAGS } from './forest-code.js';
 import { codeParamName, valueKeyName } from './names.js';
-import { type Profile, profileDocument, type TableFeature } from './profile.js';
+import { type Chip, type Profile, profileDocument, type TableFeature } from './profile.js';
 import { featureTableSize, treeTableSize } from './resources.js';
 
 export const MAIN_FILE = 'jewel.p4';
+export const PROFILE_FILE = 'profile.yaml';
 const GENERATED = '// Written by `jewel p4` from profile.yaml. Change that, not this.';
 
 const indent = (lines: string[]) => lines.map((line) => line && `    ${line}`);
 const block = (head: string, lines: string[]) => [`${head} {`, ...indent(lines), '}'];
+
+const codeField = ({ name }: TableFeature, tree: number) => `${name}_${tree}`;
+
+function codeFields({ features }: Profile): [field: string, bits: number][] {
+  const fields = features.flatMap((feature) =>
+    feature.codeBits.map((bits, tree): [string, number] => [codeField(feature, tree), bits]),
+  );
+  return fields.filter(([, bits]) => bits > 0);
+}
+
+/** Containers that so many bits fill exactly. */
+function containersFor(bits: number): number[] {
+  const size = [32, 16, 8].find((candidate) => candidate <= bits);
+  return size ? [size, ...containersFor(bits - size)] : [];
+}
+
+/** Left to itself, the compiler lays keys across bytes or in wide containers, and tables then take more TCAM blocks. */
+function keyContainers(profile: Profile): string[] {
+  const { features, banks, tcpFlags } = profile;
+  return [
+    ...(tcpFlags ? ['features.tcp_flags, 8'] : []),
+    ...(banks === 2 ? ['settings.bank, 8'] : []),
+    ...(features.some(({ name }) => isFlowFeature(name)) ? ['flow_key, 8'] : []),
+    ...features.filter(isRangeFeature).map(({ name, window }) => `features.${name}, ${window ? '16, 16' : 16}`),
+    ...codeFields(profile).map(([field, bits]) => `codes.${field}, ${containersFor(bits).join(', ')}`),
+  ].map((pin) => `JEWEL_PIN(meta.${pin})`);
+}
 
 function profileDefinitions(profile: Profile): string[] {
   const has = (name: string) => Number(profile.features.some((feature) => feature.name === name));
@@ -30,29 +58,41 @@ function profileDefinitions(profile: Profile): string[] {
       window ? [[`${name}_CEILING`, `32w${ceilingTicks(window)}`]] : [],
     ),
   ];
-  return values.map(([name, value]) => `#define JEWEL_${String(name).toUpperCase()} ${value}`);
+  return [
+    ...values.map(([name, value]) => `#define JEWEL_${String(name).toUpperCase()} ${value}`),
+    '',
+    ...block(
+      'struct jewel_codes_t',
+      codeFields(profile).map(([field, bits]) => `bit<${bits}> ${field};`),
+    ),
+    '',
+    ['#define JEWEL_PIN_KEYS(meta)', ...indent(keyContainers(profile))].join(' \\\n'),
+  ];
 }
 
-const codeVariable = ({ name }: TableFeature, tree: number) => `${codeParamName(tree)}_${name}`;
-const bankKey = ({ banks }: Profile) => (banks === 2 ? ['meta.settings.bank : exact @name("bank");'] : []);
+const bankKey = ({ banks }: Profile, field = 'settings.bank') =>
+  banks === 2 ? [`meta.${field} : exact @name("bank");`] : [];
+
+function valueField({ name, window }: TableFeature): string {
+  return `meta.features.${name}${window ? `[${window.high - TICK_SHIFT}:${window.low - TICK_SHIFT}]` : ''}`;
+}
 
 function featureTable(feature: TableFeature, profile: Profile): string[] {
-  const { name, window, codeBits } = feature;
+  const { name, codeBits } = feature;
   const trees = [...codeBits.keys()].filter((tree) => codeBits[tree]);
-  const bits = window ? `[${window.high - TICK_SHIFT}:${window.low - TICK_SHIFT}]` : '';
   const params = trees.map((tree) => `bit<${codeBits[tree]}> ${codeParamName(tree)}`);
   return [
-    ...trees.map((tree) => `bit<${codeBits[tree]}> ${codeVariable(feature, tree)};`),
     ...block(
       `action encode_${name}(${params.join(', ')})`,
-      trees.map((tree) => `${codeVariable(feature, tree)} = ${codeParamName(tree)};`),
+      trees.map((tree) => `meta.codes.${codeField(feature, tree)} = ${codeParamName(tree)};`),
     ),
     ...(isRangeFeature(feature) ? ['@entries_with_ranges(1)'] : []),
     ...block(`table feature_${name}`, [
       ...block('key =', [
-        ...bankKey(profile),
-        ...(isFlowFeature(name) ? ['meta.mature : exact @name("mature");'] : []),
-        `meta.features.${name}${bits} : ${isRangeFeature(feature) ? 'range' : 'exact'} @name("${valueKeyName(feature)}");`,
+        ...(isFlowFeature(name)
+          ? [...bankKey(profile, 'JEWEL_FLOW_BANK'), 'meta.JEWEL_MATURE : exact @name("mature");']
+          : bankKey(profile)),
+        `${valueField(feature)} : ${isRangeFeature(feature) ? 'range' : 'exact'} @name("${valueKeyName(feature)}");`,
       ]),
       `actions = { encode_${name}; }`,
       `const default_action = encode_${name}(${trees.map(() => 0).join(', ')});`,
@@ -70,7 +110,7 @@ function treeTable(tree: number, profile: Profile): string[] {
       ...block('key =', [
         ...bankKey(profile),
         ...(profile.tcpFlags ? [`meta.features.tcp_flags : ternary @name("${TCP_FLAGS}");`] : []),
-        ...features.map((feature) => `${codeVariable(feature, tree)} : ternary @name("${feature.name}");`),
+        ...features.map((feature) => `meta.codes.${codeField(feature, tree)} : ternary @name("${feature.name}");`),
       ]),
       `actions = { vote${tree}; }`,
       `const default_action = vote${tree}(JEWEL_NO_CLASS);`,
@@ -104,6 +144,11 @@ function formatProfile(profile: Profile): string {
   return document.toString({ lineWidth: 0 });
 }
 
+/** For p4c or bf-p4c, run in the program's folder. */
+export function compilerArguments(chip: Chip, output: string): string[] {
+  return ['--target', chip, '--arch', chip === 'tofino' ? 'tna' : 't2na', '-o', output, MAIN_FILE];
+}
+
 /** Every file of the program for a profile, by its relative path. */
 export async function emitProgram(profile: Profile): Promise<Map<string, string>> {
   const written = (await readdir(packagePath('p4'), { recursive: true })).filter((path) => path.endsWith('.p4')).sort();
@@ -111,6 +156,6 @@ export async function emitProgram(profile: Profile): Promise<Map<string, string>
   for (const path of written) files.set(path, await readFile(packagePath(`p4/${path}`), 'utf8'));
   files.set('classifier/profile.p4', [GENERATED, '', ...profileDefinitions(profile), ''].join('\n'));
   files.set('classifier/forest.p4', [GENERATED, '', ...forestControl(profile), ''].join('\n'));
-  files.set('profile.yaml', formatProfile(profile));
+  files.set(PROFILE_FILE, formatProfile(profile));
   return files;
 }

@@ -48,7 +48,11 @@ export function describeWindow({ high, low, saturate }: TimeWindow): string {
   return `bits ${high}:${low} of nanoseconds, ${saturate ? 'saturating' : 'wrapping'}`;
 }
 
-function* featureProblems(code: ForestCode, { name, window }: Feature, envelope: Envelope): Generator<string, void, void> {
+function* featureProblems(
+  code: ForestCode,
+  { name, window }: Feature,
+  envelope: Envelope,
+): Generator<string, void, void> {
   const held = envelope.features.find((feature) => feature.name === name);
   if (!held) return yield `${name}: the pipeline does not have this feature`;
   if (

@@ -46,12 +46,12 @@ export interface Profile extends Envelope {
   chip: Chip;
 }
 
-const codeBits = z.int().min(0).max(256).multipleOf(8);
+const codeBits = z.int().min(0).max(512).multipleOf(8);
 
 const featureSchema = z.strictObject({
-  rows: z.int().min(1).max(16_384).optional(),
+  rows: z.int().min(1).max(131_072).optional(),
   codeBits: z
-    .union([codeBits, z.array(codeBits)], 'expected a multiple of 8 up to 256, or a list with one for each tree')
+    .union([codeBits, z.array(codeBits)], 'expected a multiple of 8 up to 512, or a list with one for each tree')
     .optional(),
   shift: z.literal(TIME_SHIFTS).optional(),
   window: windowSchema.optional(),
