@@ -79,6 +79,12 @@ export function keyFigures(figures: readonly (readonly [name: string, value: Con
   </dl>`;
 }
 
+/** The colour scale of a heat map whose cells have a depth from 0 to 1, and the ink that is legible on each. */
+export function shading<Cell>(depth: (cell: Cell) => number) {
+  const color: Plot.ScaleOptions = { type: 'linear', domain: [0, 1], range: ['#f4f8fc', '#123f73'] };
+  return { color, ink: (cell: Cell) => (depth(cell) > 0.55 ? 'white' : 'black') };
+}
+
 const MAX_AXIS_CHARACTERS = 28;
 const CHARACTER_WIDTH = 7;
 
@@ -100,6 +106,7 @@ export function confusionFigure(labels: readonly string[], counts: readonly Arra
   const margin = 36 + CHARACTER_WIDTH * Math.max(...short.map((name) => name.length));
   const side = Math.max(22, Math.min(56, (FIGURE_WIDTH - margin) / columns.length));
   const axis = { tickFormat: (index: number) => short[index], tickSize: 0, labelAnchor: 'center' } as const;
+  const { color, ink } = shading(({ share }: Cell) => share);
   const at = { x: 'predicted', y: 'actual' };
   const title = (cell: Cell) => `${names[cell.actual]} taken for ${names[cell.predicted]}: ${cell.count}`;
   const text = ({ share }: Cell) => (share < 0.005 ? '' : (100 * share).toFixed(0));
@@ -113,10 +120,10 @@ export function confusionFigure(labels: readonly string[], counts: readonly Arra
       padding: 0,
       x: { ...axis, domain: columns, label: 'Predicted', tickRotate: -90 },
       y: { ...axis, domain: rows, label: 'Actual' },
-      color: { type: 'linear', domain: [0, 1], range: ['#f4f8fc', '#123f73'] },
+      color,
       marks: [
         Plot.cell(cells, { ...at, fill: 'share', inset: 0.5, title }),
-        Plot.text(cells, { ...at, text, title, fill: ({ share }: Cell) => (share > 0.5 ? 'white' : 'black') }),
+        Plot.text(cells, { ...at, text, title, fill: ink }),
         Plot.frame({ stroke: COLOURS.muted }),
       ],
     },
@@ -132,7 +139,8 @@ h2 { font-size: 1.15rem; margin: 2rem 0 .5rem; }
 dl { display: flex; flex-wrap: wrap; gap: .75rem 2.5rem; }
 dt, figcaption, .note { color: #526075; font-size: .87rem; }
 dd { margin: 0; font-size: 1.4rem; font-weight: 600; }
-figure { margin: 1rem 0; max-width: 100%; }
+figure { margin: .5rem 0; max-width: 100%; }
+figure h2 { font-size: 1rem; margin: 0 0 .25rem; }
 .pairs { display: flex; flex-wrap: wrap; gap: 0 20px; }
 .pairs > figure { flex: 0 1 ${FIGURE_WIDTH / 2}px; }
 .scrolls { overflow-x: auto; }

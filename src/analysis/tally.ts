@@ -20,11 +20,16 @@ export class PeakRate {
   private count = 0;
 
   add(ticks: number): void {
-    if (ticks >= this.secondEnds || ticks < this.secondEnds - SECOND_TICKS) {
+    if (ticks >= this.secondEnds) {
       this.secondEnds = ticks - (ticks % SECOND_TICKS) + SECOND_TICKS;
       this.count = 0;
     }
     if (++this.count > this.peak) this.peak = this.count;
+  }
+
+  /** The next trace has a clock of its own. */
+  restart(): void {
+    this.secondEnds = 0;
   }
 }
 
@@ -130,6 +135,7 @@ export class Tally {
     }
     flows.fill(0, 0, flowCount * FIELDS);
     this.runsEnd = 0;
+    this.digests.restart();
   }
 
   counts(): Counts {

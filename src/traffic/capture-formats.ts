@@ -26,6 +26,8 @@ function damaged(what: string): InputError {
 }
 
 const PCAP = { microseconds: 0xa1b2c3d4, nanoseconds: 0xa1b23c4d, fileHeader: 24, packetHeader: 16 };
+/** Old Linux versions of tcpdump wrote eight more bytes before each packet. */
+const MODIFIED_PCAP = { magic: 0xa1b2cd34, packetHeader: 24 };
 
 class Pcap implements CaptureFormat {
   private link?: number;
@@ -33,13 +35,14 @@ class Pcap implements CaptureFormat {
   constructor(
     private readonly little: boolean,
     private readonly nanosecondsPerUnit: number,
+    private readonly packetHeader = PCAP.packetHeader,
   ) {}
 
   recordLength(view: DataView, at: number): number {
     if (this.link === undefined) return PCAP.fileHeader;
     const captured = view.getUint32(at + 8, this.little);
     if (captured > MAX_RECORD_BYTES) throw damaged(`a packet claims ${captured} bytes`);
-    return PCAP.packetHeader + captured;
+    return this.packetHeader + captured;
   }
 
   read(view: DataView, at: number, length: number, frame: Frame): boolean {
@@ -54,7 +57,7 @@ class Pcap implements CaptureFormat {
       view.getUint32(at + 4, little) * this.nanosecondsPerUnit,
     );
     frame.wireLength = view.getUint32(at + 12, little);
-    frame.start = at + PCAP.packetHeader;
+    frame.start = at + this.packetHeader;
     frame.end = at + length;
     frame.link = this.link;
     return true;
@@ -165,6 +168,7 @@ export function detectFormat(view: DataView): CaptureFormat | undefined {
     const magic = view.getUint32(0, little);
     if (magic === PCAP.microseconds) return new Pcap(little, 1000);
     if (magic === PCAP.nanoseconds) return new Pcap(little, 1);
+    if (magic === MODIFIED_PCAP.magic) return new Pcap(little, 1000, MODIFIED_PCAP.packetHeader);
     if (magic === BLOCK.section && view.getUint32(8, little) === BYTE_ORDER_MAGIC) return new Pcapng();
   }
   return undefined;

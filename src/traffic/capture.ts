@@ -1,4 +1,4 @@
-import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { constants, createGunzip } from 'node:zlib';
 import { blamePath, codeOf, InputError, messageOf } from '../common/errors.js';
@@ -73,29 +73,41 @@ class CaptureDecoder implements FrameCursor {
 }
 
 /** Reads synchronously: with hundreds of small files, the thread pool would cost more than the parsing. */
-async function* readChunks(path: string): AsyncGenerator<Buffer> {
+function* readChunks(file: number): Generator<Buffer, void> {
+  for (;;) {
+    const chunk = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+    const length = readSync(file, chunk);
+    if (length === 0) return;
+    yield chunk.subarray(0, length);
+  }
+}
+
+/** Opens the path once and never seeks, so that it may be a pipe. */
+async function* readUnzipped(path: string): AsyncGenerator<Buffer> {
   const file = openSync(path, 'r');
+  const rest = readChunks(file);
   try {
-    for (let first = true, size = CHUNK_BYTES / 4; ; first = false, size = CHUNK_BYTES) {
-      const chunk = Buffer.allocUnsafeSlow(size);
-      const length = readSync(file, chunk);
-      if (length === 0) return;
-      if (first && chunk[0] === 0x1f && chunk[1] === 0x8b) break;
-      yield chunk.subarray(0, length);
-    }
+    const { value: first } = rest.next();
+    if (!first) return;
+    const chunks = (function* () {
+      yield first;
+      yield* rest;
+    })();
+    if (first[0] !== 0x1f || first[1] !== 0x8b) return yield* chunks;
+    // Z_SYNC_FLUSH hands over what a cut-off file has.
+    yield* pipeline(chunks, createGunzip({ chunkSize: CHUNK_BYTES, finishFlush: constants.Z_SYNC_FLUSH }), () => {});
   } finally {
+    // The pipeline may ask for one more chunk, by when the descriptor could be another file's.
+    rest.return();
     closeSync(file);
   }
-  // Z_SYNC_FLUSH hands over what a cut-off file has.
-  const gunzip = createGunzip({ chunkSize: CHUNK_BYTES, finishFlush: constants.Z_SYNC_FLUSH });
-  yield* pipeline(createReadStream(path), gunzip, () => {});
 }
 
 /** Streams a pcap or pcapng file, gzipped or not. Read each cursor to its end before asking for the next. */
 export async function* openCapture(path: string, warn: Warn): AsyncGenerator<FrameCursor> {
   const decoder = new CaptureDecoder(path);
   try {
-    for await (const chunk of readChunks(path)) {
+    for await (const chunk of readUnzipped(path)) {
       decoder.push(chunk);
       yield decoder;
     }

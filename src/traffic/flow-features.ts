@@ -5,10 +5,11 @@ import {
   featureBits,
   HEADER_FEATURES,
   type HeaderFeatureName,
+  isFlowFeature,
   storedAs,
 } from './features.js';
 import { withRoom } from './flow-index.js';
-import type { Packet } from './packet.js';
+import type { TrackedPacket } from './packet.js';
 
 /** A sample that is no header feature: the time since the flow's last packet. */
 const GAP = -1;
@@ -39,6 +40,16 @@ function accumulator(feature: Feature): Accumulator {
   return { combine, sample: GAP, initial, ceiling, shift: feature.window.low - TICK_SHIFT, mask };
 }
 
+/** The indexes into `Packet.header` that these features are made from. */
+export function headerFieldsOf(features: readonly Feature[]): number[] {
+  const fields = features.map((feature) =>
+    isFlowFeature(feature.name)
+      ? accumulator(feature).sample
+      : HEADER_FEATURES.indexOf(feature.name as HeaderFeatureName),
+  );
+  return [...new Set(fields)].filter((field) => field !== GAP);
+}
+
 /** The running flow features of many flows. The switch keeps them by slot, the trainer by flow. */
 export class FlowFeatures {
   /** One register for each feature. */
@@ -56,7 +67,7 @@ export class FlowFeatures {
   }
 
   /** Takes a flow's first packet. */
-  start(flow: number, packet: Packet): void {
+  start(flow: number, packet: TrackedPacket): void {
     const { accumulators, registers } = this;
     if (flow >= this.arrivals.length) {
       this.arrivals = withRoom(this.arrivals, flow);
@@ -70,7 +81,7 @@ export class FlowFeatures {
   }
 
   /** Takes a later packet. */
-  update(flow: number, packet: Packet): void {
+  update(flow: number, packet: TrackedPacket): void {
     const { accumulators, registers } = this;
     const gap = (packet.now - this.arrivals[flow]) >>> 0;
     this.arrivals[flow] = packet.now;

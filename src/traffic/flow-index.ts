@@ -3,7 +3,7 @@ import { type FlowKey, KEY_WORDS } from './flow-key.js';
 
 export const NOT_FOUND = -1;
 
-type Column = Uint8Array | Uint16Array | Uint32Array | Int32Array | Float64Array;
+type Column = Uint8Array | Uint16Array | Int16Array | Uint32Array | Int32Array | Float64Array;
 
 /** The same column, or a longer copy if `index` lies past its end. */
 export function withRoom<T extends Column>(column: T, index: number): T {

@@ -5,6 +5,13 @@ import { type Frame, LINK } from './frame.js';
 /** Only a whole TCP or UDP packet belongs to a flow. */
 export type PacketKind = 'flow' | 'fragment' | 'other';
 
+/** What the slots need of a packet. A recording of packets can supply it without their bytes. */
+export interface TrackedPacket {
+  readonly key: Pick<FlowKey, 'slotHash' | 'id'>;
+  readonly header: Int32Array;
+  readonly now: number;
+}
+
 const ETHER_TYPE = { ipv4: 0x0800, ipv6: 0x86dd, vlan: 0x8100, serviceVlan: 0x88a8 };
 const IPV6_FRAGMENT = 44;
 const IPV6_HEADER_BYTES = 40;

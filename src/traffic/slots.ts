@@ -1,7 +1,7 @@
 import { msToTicks } from './clock.js';
 import type { Feature } from './features.js';
 import { FlowFeatures } from './flow-features.js';
-import type { Packet } from './packet.js';
+import type { TrackedPacket } from './packet.js';
 
 /** The daemon's defaults, which evaluation shares. */
 export const DEFAULT_TIMEOUTS = { slotMs: 1000, ruleMs: 5 * 60_000, droppedRuleMs: 60 * 60_000 };
@@ -36,12 +36,12 @@ export class Slots {
     this.features = new FlowFeatures(flowFeatures, count);
   }
 
-  slotOf(packet: Packet): number {
+  slotOf(packet: TrackedPacket): number {
     return packet.key.slotHash() & (this.count - 1);
   }
 
   /** Claims or renews the slot and adds the packet to its flow. `countdown` is n - 1. */
-  track(slot: number, packet: Packet, countdown: number, generation: number): Standing {
+  track(slot: number, packet: TrackedPacket, countdown: number, generation: number): Standing {
     const { now } = packet;
     const id = packet.key.id();
     const clockWrapped = this.visit(slot, now);
@@ -68,7 +68,7 @@ export class Slots {
     if (this.visit(slot, now)) this.expiries[slot] = 0;
   }
 
-  holdsVerdict(slot: number, packet: Packet): boolean {
+  holdsVerdict(slot: number, packet: TrackedPacket): boolean {
     return this.remaining[slot] === 0 && this.owners[slot] === packet.key.id();
   }
 

@@ -11,7 +11,7 @@ export interface LabelledFile {
 
 const FILE_COLUMNS = ['file', 'filename', 'filepath', 'path', 'capture', 'pcap', 'pcapfile', 'files'];
 /** tcpdump numbers the files that it rotates: trace.pcap, trace.pcap1, … */
-const CAPTURE_NAME = /\.(pcap|pcapng|cap|dmp)\d*(\.gz)?$/i;
+export const CAPTURE_NAME = /\.(pcap|pcapng|cap|dmp)\d*(\.gz)?$/i;
 const byNumberedName = new Intl.Collator('en', { numeric: true }).compare;
 
 export function isFolder(path: string): boolean {
