@@ -107,6 +107,7 @@ function familyTables(family: Family, { rules }: Envelope): TableJson[] {
   const tuple = (match: string) => Object.entries(tupleWidths(family)).map(([name, bits]): Key => [name, bits, match]);
   const send = { send: { port: PORT_BITS }, NoAction: {} };
   const ageing = {
+    annotations: [{ name: '@pack(1)' }],
     data: [
       singleton({
         id: 65544,
