@@ -34,12 +34,20 @@ function sections(text: string, head: RegExp): [name: string, body: string][] {
   return [...text.matchAll(pattern)].map(([, , name, body]) => [name, body]);
 }
 
+/** The fields that reach a stateful ALU, by their offset: through a hash unit, or from one half of a crossbar group. */
+function aluInputs(body: string): Record<number, string> {
+  const hashed = [...body.matchAll(/^ +(\d+)\.\.\d+: (\S+)$/gm)].map(([, offset, field]) => [offset, field]);
+  const crossbar = body.includes('data_bytemask') ? /exact group \d+: \{ (.*) \}/.exec(body)![1].split(', ') : [];
+  const direct = crossbar.map((item) => item.split(': ')).map(([offset, field]) => [Number(offset) % 64, field]);
+  return Object.fromEntries([...direct, ...hashed]);
+}
+
 function statefulAlu(body: string) {
   const [[, actions]] = sections(body, /(actions):/);
   const instructions = (lines: string) => [...lines.matchAll(/^ +- (.*)/gm)].map(([, instruction]) => instruction);
   return {
-    format: /format: (.*)/.exec(body)![1],
-    inputs: /exact group \d+: (.*)/.exec(body)?.[1],
+    width: Number(/format: \{ lo: (\d+)/.exec(body)![1]),
+    inputs: aluInputs(body),
     actions: Object.fromEntries(sections(actions, /(\w+):/).map(([name, lines]) => [name, instructions(lines)])),
   };
 }

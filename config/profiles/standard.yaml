@@ -9,7 +9,7 @@ slots: 65536
 rules: { ipv4: 65536, ipv6: 16384 }
 tcpFlags: true
 features:
-  ip_len: { rows: 508, codeBits: 24 }
+  ip_len: { rows: 508, codeBits: 32 }
   ttl: { codeBits: 8 }
   src_port: { rows: 508, codeBits: 24 }
   dst_port: { rows: 508, codeBits: 24 }

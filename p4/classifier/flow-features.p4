@@ -20,11 +20,6 @@
         meta.features.feature = feature##_update.execute(meta.slot);        \
     }
 
-// Until its register answers, a count's field holds this packet's flag.
-#define JEWEL_COUNT_FLAG(feature, position)                                 \
-    meta.features.feature = (bit<8>) meta.features.tcp_flags[position:position]; \
-    JEWEL_ACCUMULATE(feature, meta.features.feature)
-
 #define JEWEL_HAS_TIME (JEWEL_HAS_IAT_MIN || JEWEL_HAS_IAT_MAX || JEWEL_HAS_DURATION)
 
 control JewelFlowFeatures(inout jewel_metadata_t meta) {
@@ -44,6 +39,7 @@ control JewelFlowFeatures(inout jewel_metadata_t meta) {
     JEWEL_REGISTER(udp_len_max, bit<16>, value = max(value, meta.features.udp_len))
 #endif
 
+    // Until its register answers, a count's field holds this packet's flag.
 #if JEWEL_HAS_SYN_COUNT
     JEWEL_REGISTER(syn_count, bit<8>, value = value |+| meta.features.syn_count)
 #endif
@@ -116,22 +112,22 @@ control JewelFlowFeatures(inout jewel_metadata_t meta) {
         JEWEL_ACCUMULATE(udp_len_max, meta.features.udp_len)
 #endif
 #if JEWEL_HAS_SYN_COUNT
-        JEWEL_COUNT_FLAG(syn_count, 1)
+        JEWEL_ACCUMULATE(syn_count, meta.features.syn_count)
 #endif
 #if JEWEL_HAS_ACK_COUNT
-        JEWEL_COUNT_FLAG(ack_count, 4)
+        JEWEL_ACCUMULATE(ack_count, meta.features.ack_count)
 #endif
 #if JEWEL_HAS_PSH_COUNT
-        JEWEL_COUNT_FLAG(psh_count, 3)
+        JEWEL_ACCUMULATE(psh_count, meta.features.psh_count)
 #endif
 #if JEWEL_HAS_FIN_COUNT
-        JEWEL_COUNT_FLAG(fin_count, 0)
+        JEWEL_ACCUMULATE(fin_count, meta.features.fin_count)
 #endif
 #if JEWEL_HAS_RST_COUNT
-        JEWEL_COUNT_FLAG(rst_count, 2)
+        JEWEL_ACCUMULATE(rst_count, meta.features.rst_count)
 #endif
 #if JEWEL_HAS_ECE_COUNT
-        JEWEL_COUNT_FLAG(ece_count, 6)
+        JEWEL_ACCUMULATE(ece_count, meta.features.ece_count)
 #endif
     }
 }

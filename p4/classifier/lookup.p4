@@ -121,6 +121,12 @@ control JewelLookup(in jewel_headers_t hdr, inout jewel_metadata_t meta) {
         meta.features.tcp_header_len = hdr.tcp.data_offset;
         meta.features.tcp_flags = hdr.tcp.flags;
         meta.features.udp_len = 0;
+        meta.features.syn_count[0:0] = hdr.tcp.flags[1:1];
+        meta.features.ack_count[0:0] = hdr.tcp.flags[4:4];
+        meta.features.psh_count[0:0] = hdr.tcp.flags[3:3];
+        meta.features.fin_count[0:0] = hdr.tcp.flags[0:0];
+        meta.features.rst_count[0:0] = hdr.tcp.flags[2:2];
+        meta.features.ece_count[0:0] = hdr.tcp.flags[6:6];
     }
 
     action read_udp() {

@@ -23,15 +23,19 @@
 #define JEWEL_MATURE flow_key[1:1]
 
 // A stateful ALU reports its two comparisons as one bit of four: 1 << (second * 2 + first).
+// Keep it in exactly four bits, as the compiler leaves any others as they were.
+typedef bit<4> jewel_predicate_t;
 #define JEWEL_COLLIDED 1 // neither this flow's nor expired
 #define JEWEL_CLAIMED 4  // not this flow's, but expired or free
 #define JEWEL_BOTH 8
 
 // Put JEWEL_CONTAINERS(meta.jewel) before the struct that holds the classifier's metadata, with your own path to it.
-// A stateful ALU reads each of its two inputs from one whole container.
+// A stateful ALU reads each of its inputs from one whole container, and a digest sends whole containers.
 #define JEWEL_PIN(field, ...) @pa_container_size("ingress", #field, __VA_ARGS__)
 #define JEWEL_CONTAINERS(meta) \
-    JEWEL_PIN(meta.flow_id, 32) JEWEL_PIN(meta.now, 32) JEWEL_PIN_KEYS(meta)
+    JEWEL_PIN(meta.flow_id, 32) JEWEL_PIN(meta.now, 32) \
+    JEWEL_PIN(meta.class, 8) JEWEL_PIN(meta.path, 8) JEWEL_PIN(meta.slot, 16) \
+    JEWEL_PIN_KEYS(meta)
 
 #ifndef JEWEL_DIGEST_IPV4
 #define JEWEL_DIGEST_IPV4 1
@@ -101,7 +105,7 @@ struct jewel_metadata_t {
     jewel_ticks_t gap; // since the flow's last packet
     bit<32> flow_id;
     jewel_slot_t slot;
-    bit<8> claim;
+    jewel_predicate_t claim;
     bit<8> remaining; // packets until this flow's verdict
     bit<8> flow_key;
 }

@@ -11,6 +11,12 @@ parser JewelParser(
         meta.path = JEWEL_PATH_OTHER;
         meta.claim = 0;
         meta.features.ip_header_len = 0;
+        meta.features.syn_count = 0;
+        meta.features.ack_count = 0;
+        meta.features.psh_count = 0;
+        meta.features.fin_count = 0;
+        meta.features.rst_count = 0;
+        meta.features.ece_count = 0;
         transition select(ether_type) {
             JEWEL_ETHER_TYPE_IPV4: ipv4;
 #if JEWEL_IPV6

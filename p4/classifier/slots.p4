@@ -29,8 +29,8 @@ control JewelSlots(inout jewel_metadata_t meta) {
     // Ownership and timeout in one step: no recirculation, and one write frees the slot.
     Register<jewel_lease_t, jewel_slot_t>(JEWEL_SLOTS) leases;
     RegisterParam<jewel_ticks_t>(15259) timeout; // one second
-    RegisterAction<jewel_lease_t, jewel_slot_t, bit<8>>(leases) claim = {
-        void apply(inout jewel_lease_t lease, out bit<8> result) {
+    RegisterAction<jewel_lease_t, jewel_slot_t, jewel_predicate_t>(leases) claim = {
+        void apply(inout jewel_lease_t lease, out jewel_predicate_t result) {
             result = this.predicate(JEWEL_MINE, meta.now >= lease.expires);
             if (JEWEL_MINE || meta.now >= lease.expires) {
                 lease.owner = meta.flow_id;
@@ -38,21 +38,21 @@ control JewelSlots(inout jewel_metadata_t meta) {
             }
         }
     };
-    RegisterAction<jewel_lease_t, jewel_slot_t, bit<8>>(leases) seize = {
-        void apply(inout jewel_lease_t lease, out bit<8> result) {
+    RegisterAction<jewel_lease_t, jewel_slot_t, jewel_predicate_t>(leases) seize = {
+        void apply(inout jewel_lease_t lease, out jewel_predicate_t result) {
             result = this.predicate(JEWEL_MINE, true);
             lease.owner = meta.flow_id;
             lease.expires = meta.now + timeout.read();
         }
     };
     // For packets that claim nothing. They count as visits too, so they must end a lease from before the wrap.
-    RegisterAction<jewel_lease_t, jewel_slot_t, bit<8>>(leases) peek = {
-        void apply(inout jewel_lease_t lease, out bit<8> result) {
+    RegisterAction<jewel_lease_t, jewel_slot_t, jewel_predicate_t>(leases) peek = {
+        void apply(inout jewel_lease_t lease, out jewel_predicate_t result) {
             result = this.predicate(JEWEL_MINE, true);
         }
     };
-    RegisterAction<jewel_lease_t, jewel_slot_t, bit<8>>(leases) expire = {
-        void apply(inout jewel_lease_t lease, out bit<8> result) {
+    RegisterAction<jewel_lease_t, jewel_slot_t, jewel_predicate_t>(leases) expire = {
+        void apply(inout jewel_lease_t lease, out jewel_predicate_t result) {
             result = this.predicate(JEWEL_MINE, true);
             lease.expires = 0;
         }
@@ -109,7 +109,7 @@ control JewelSlots(inout jewel_metadata_t meta) {
                 features.apply(meta);
             }
         } else {
-            bit<8> holder;
+            jewel_predicate_t holder;
             if (clock_wrapped == 1) {
                 holder = expire.execute(meta.slot);
             } else {

@@ -35,11 +35,14 @@ function containersFor(bits: number): number[] {
 function keyContainers(profile: Profile): string[] {
   const { features, banks, tcpFlags } = profile;
   return [
+    ...(features.some(({ window }) => window) ? ['gap, 32'] : []),
     ...(tcpFlags ? ['features.tcp_flags, 8'] : []),
     ...(banks === 2 ? ['settings.bank, 8'] : []),
     ...(features.some(({ name }) => isFlowFeature(name)) ? ['flow_key, 8'] : []),
     ...features.filter(isRangeFeature).map(({ name, window }) => `features.${name}, ${window ? '16, 16' : 16}`),
     ...codeFields(profile).map(([field, bits]) => `codes.${field}, ${containersFor(bits).join(', ')}`),
+    // Two tables of one stage cannot write to one container.
+    ...Array.from({ length: profile.trees }, (_, tree) => `votes.tree${tree}, 8`),
   ].map((pin) => `JEWEL_PIN(meta.${pin})`);
 }
 

@@ -25,7 +25,9 @@ function asHeld(feature: Feature): Feature {
 export function fitProfile(code: ForestCode, { chip = 'tofino', banks = 1, headroom = 0 }: FitOptions = {}): Profile {
   const padded = (needed: number) => Math.ceil(needed * (1 + headroom));
   const features = code.features.map(asHeld).map((held): TableFeature => {
-    const codeBits = code.trees.map(({ books }) => 8 * Math.ceil(padded(books.get(held.name)?.bits ?? 0) / 8));
+    const bits = code.trees.map(({ books }) => books.get(held.name)?.bits ?? 0);
+    // In the next model, any tree may be the one that leans on this feature.
+    const codeBits = bits.map((own) => 8 * Math.ceil(padded(headroom ? Math.max(...bits) : own) / 8));
     if (!isRangeFeature(held)) return { ...held, codeBits, rows: 2 ** featureBits(held) };
     const needed = { ...held, codeBits, rows: padded(featureRows(code, held).length) };
     return { ...needed, rows: rowsInBlocks(featureBlocks(needed, banks), banks) };

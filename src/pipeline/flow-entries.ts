@@ -1,5 +1,5 @@
-import { type Entry, fromBytes } from '../bfrt/entries.js';
-import { type Family, type FlowKey, KEY_LAYOUT } from '../traffic/flow-key.js';
+import { type Entry, fromBytes, type Prefix, prefixMask, type Ternary } from '../bfrt/entries.js';
+import { type Family, FlowKey, KEY_LAYOUT } from '../traffic/flow-key.js';
 
 /** A 5-tuple under the names that the rule tables and the digests share. */
 export function tupleFields({ family, bytes }: FlowKey): Record<string, bigint> {
@@ -28,4 +28,33 @@ export function ruleEntry(key: FlowKey, classId: number, ttlMs: number): Entry {
 /** Writing this to the leases frees a slot. The next flow to claim it resets the other registers. */
 export function freeLease(slot: number): Entry {
   return { key: { $REGISTER_INDEX: BigInt(slot) }, data: { owner: 0n, expires: 0n } };
+}
+
+/** Matches 5-tuples against an entry whose key is ternary or a prefix. */
+export class FlowPattern {
+  private readonly value: Int32Array;
+  private readonly mask: Int32Array;
+
+  constructor(
+    readonly entry: Entry,
+    family: Family,
+  ) {
+    const values: Entry['key'] = {};
+    const masks: Entry['key'] = {};
+    for (const [name, { length }] of Object.entries(KEY_LAYOUT[family])) {
+      const match = (entry.key![name] ?? { value: 0n, mask: 0n }) as Ternary | Prefix;
+      const mask = 'mask' in match ? match.mask : prefixMask(match.length, 8 * length);
+      masks[name] = mask;
+      values[name] = match.value & mask;
+    }
+    this.value = keyOfRule({ key: values }, family, new FlowKey()).words;
+    const mask = keyOfRule({ key: masks }, family, new FlowKey());
+    mask.bytes[0] = 0xff; // the family
+    this.mask = mask.words;
+  }
+
+  matches({ words, usedWords }: FlowKey): boolean {
+    for (let word = 0; word < usedWords; word++) if ((words[word] & this.mask[word]) !== this.value[word]) return false;
+    return true;
+  }
 }

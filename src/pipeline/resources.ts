@@ -1,5 +1,5 @@
 import { InputError } from '../common/errors.js';
-import { isFlowFeature, isTimeFeature } from '../traffic/features.js';
+import { featureBits, type FeatureName, isFlowFeature, isTimeFeature } from '../traffic/features.js';
 import { isRangeFeature } from './feature-rows.js';
 import { RESERVED_TCAM_ENTRIES } from './names.js';
 import type { Chip, Envelope, Profile, TableFeature } from './profile.js';
@@ -8,7 +8,18 @@ export const TCAM_BLOCK_ROWS = 512;
 /** With `@entries_with_ranges(1)`, the compiler budgets seven rows for one entry and one for each other. */
 const RANGE_SPARE_ROWS = 6;
 
-export const STAGE = { tcamBlocks: 24, sramBlocks: 80, registers: 4, ternaryKeyBytes: 66 };
+export const STAGE = {
+  tcamBlocks: 24,
+  /** A table takes one for each block of its width. */
+  tcamGroups: 12,
+  ternaryKeyBytes: 66,
+  sramBlocks: 80,
+  /** The SRAM blocks that registers can use. */
+  registerBlocks: 48,
+  /** The SRAM blocks that the compiler gives to rules. */
+  ruleBlocks: 64,
+  registers: 4,
+};
 export const STAGES: Record<Chip, number> = { tofino: 12, tofino2: 20 };
 
 /** The `size` of a feature's table in P4. */
@@ -69,35 +80,61 @@ export function tcamBlocks(envelope: Envelope): number {
 /** A block has 1,024 words of 128 bits, and each register needs one block to spare. */
 const registerBlocks = (slots: number, bits: number) => Math.ceil((slots * bits) / (1024 * 128)) + 1;
 
+const flowFeatureNames = ({ features }: Pick<Envelope, 'features'>) =>
+  features.map(({ name }) => name).filter(isFlowFeature);
+const registerBits = (name: FeatureName) => (isTimeFeature(name) ? 32 : featureBits({ name }));
+
 /** The SRAM blocks of the registers that grow with the number of slots. */
-export function slotSramBlocks({ slots, features }: Pick<Envelope, 'slots' | 'features'>): number {
-  const flow = features.map(({ name }) => name).filter(isFlowFeature);
-  const featureWidths = flow.map((name) => (isTimeFeature(name) ? 32 : name.endsWith('_count') ? 8 : 16));
+export function slotSramBlocks(envelope: Pick<Envelope, 'slots' | 'features'>): number {
+  const flow = flowFeatureNames(envelope);
   // Visits, leases, progress, verdicts, and the last arrival if time matters.
-  const widths = [16, 64, 16, 8, ...(flow.some(isTimeFeature) ? [32] : []), ...featureWidths];
-  return sum(widths.map((bits) => registerBlocks(slots, bits)));
+  const widths = [16, 64, 16, 8, ...(flow.some(isTimeFeature) ? [32] : []), ...flow.map(registerBits)];
+  return sum(widths.map((bits) => registerBlocks(envelope.slots, bits)));
 }
 
 /** An IPv4 rule takes one word, and an IPv6 rule three. */
 const ruleSramBlocks = ({ rules }: Envelope) => Math.ceil(rules.ipv4 / 1024) + 3 * Math.ceil(rules.ipv6 / 1024);
 
+/** The stages that tables fill in turn. Each lists the share that it needs of each of a stage's resources. */
+function stagesFor(tables: number[][]): number {
+  let stages = 0;
+  let used: number[] | undefined;
+  for (const shares of tables) {
+    const together = used?.map((share, resource) => share + shares[resource]);
+    const joins = together?.every((share) => share <= 1 + Number.EPSILON);
+    used = joins ? together : shares;
+    if (!joins) stages += Math.ceil(Math.max(...shares));
+  }
+  return stages;
+}
+
 /** The longest chain of tables that wait for one another. */
 export function estimateStages(profile: Profile): number {
-  const flowRegisters = profile.features.filter(({ name }) => isFlowFeature(name)).length;
-  const lookup = Math.max(2, Math.ceil(ruleSramBlocks(profile) / STAGE.sramBlocks));
-  // The claim, the countdown, then the features' registers.
-  const flowState = flowRegisters ? 2 + Math.ceil(flowRegisters / STAGE.registers) : 0;
+  const lookup = Math.max(2, Math.ceil(ruleSramBlocks(profile) / STAGE.ruleBlocks));
+  const claimAndCountdown = 2;
+  const registers = stagesFor(
+    flowFeatureNames(profile).map((name) => [
+      1 / STAGE.registers,
+      registerBlocks(profile.slots, registerBits(name)) / STAGE.registerBlocks,
+    ]),
+  );
+  const tableStages = (features: TableFeature[]) =>
+    stagesFor(
+      features.map((feature) => [1 / STAGE.tcamGroups, featureBlocks(feature, profile.banks) / STAGE.tcamBlocks]),
+    );
+  // The header features' tables share the stages of the slots.
   const featureTables = Math.max(
-    1,
-    Math.ceil(sum(profile.features.map((feature) => featureBlocks(feature, profile.banks))) / STAGE.tcamBlocks) -
-      flowState,
+    tableStages(profile.features.filter(({ name }) => isFlowFeature(name))),
+    tableStages(profile.features) - claimAndCountdown,
   );
-  const trees = Math.max(
-    Math.ceil(sum(treeIndexes(profile).map((tree) => treeKeyBytes(profile, tree))) / STAGE.ternaryKeyBytes),
-    Math.ceil(sum(treeIndexes(profile).map((tree) => treeBlocks(profile, tree))) / STAGE.tcamBlocks),
+  const trees = stagesFor(
+    treeIndexes(profile).map((tree) => [
+      treeWidthBlocks(treeKeyBytes(profile, tree)) / STAGE.tcamGroups,
+      treeBlocks(profile, tree) / STAGE.tcamBlocks,
+    ]),
   );
-  // The vote, the stored verdict and the policy.
-  return lookup + flowState + featureTables + trees + 3;
+  const voteVerdictAndPolicy = 3;
+  return lookup + claimAndCountdown + registers + featureTables + trees + voteVerdictAndPolicy;
 }
 
 /** Why a profile cannot fit its chip. An empty list is no promise: the compiler has the last word. */
