@@ -67,6 +67,8 @@ class Pcap implements CaptureFormat {
 const BLOCK = { section: 0x0a0d0d0a, interface: 1, obsoletePacket: 2, simplePacket: 3, enhancedPacket: 6 };
 const OPTION = { end: 0, timeResolution: 9, timeOffset: 14 };
 const BYTE_ORDER_MAGIC = 0x1a2b3c4d;
+/** Where pcap's own clock ends. */
+const LAST_TICKS = timestampToTicks(2 ** 32, 0);
 
 interface CaptureInterface {
   link: number;
@@ -116,6 +118,7 @@ class Pcapng implements CaptureFormat {
     const id = type === BLOCK.enhancedPacket ? view.getUint32(at + 8, little) : view.getUint16(at + 8, little);
     const source = this.interfaceOf(id);
     frame.ticks = countToTicks(view.getUint32(at + 12, little), view.getUint32(at + 16, little), source);
+    if (!(frame.ticks <= LAST_TICKS)) throw damaged('a packet is dated after the year 2106');
     frame.wireLength = view.getUint32(at + 24, little);
     frame.link = source.link;
     return true;
