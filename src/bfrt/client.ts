@@ -7,15 +7,15 @@ import {
   type ServiceError,
   status,
 } from '@grpc/grpc-js';
-import { breathe, chunks } from '../common/breathe.js';
+import { chunks, forEachGently } from '../common/breathe.js';
 import { TaskQueue } from '../common/queue.js';
 import { decodeEntry, encodeEntry, type Entry } from './entries.js';
-import { BfrtError, decodeFailures, type Failure } from './errors.js';
+import { BfrtError, decodeFailures, type Failure, RefusedError } from './errors.js';
 import type { SetForwardingPipelineConfigRequest } from './generated/bfrt_proto/SetForwardingPipelineConfigRequest.js';
 import type { TableEntry } from './generated/bfrt_proto/TableEntry.js';
 import type { Program } from './program.js';
-import { eachMessage, route } from './raw.js';
-import { Schema, type Table } from './schema.js';
+import { eachMessage, route, ValueFinder } from './raw.js';
+import { named, Schema, type Table } from './schema.js';
 import { Subscription, type SubscriptionHandlers } from './subscription.js';
 import { describeUpdate, encodeUpdates, type Update } from './updates.js';
 import { asIs, codec, NO_PROGRAM, service, target } from './wire.js';
@@ -25,7 +25,6 @@ const UPDATES_PER_WRITE = 64;
 const DEFAULT_DEADLINE_MS = 5000;
 /** For whole tables and programs. */
 const BULK_DEADLINE_MS = 60_000;
-const DECODE_SLICE = 16;
 
 export const READ_ENTRIES = route('ReadResponse.entities', 'Entity.tableEntry');
 
@@ -34,6 +33,8 @@ export interface ClientOptions {
   address: string;
   deviceId?: number;
   credentials?: ChannelCredentials;
+  /** The name on the certificate, if it is not the address's. */
+  serverName?: string;
   deadlineMs?: number;
 }
 
@@ -42,6 +43,8 @@ export interface ReadOptions {
   fromHardware?: boolean;
   /** Only these entries; one without a key stands for the default entry. */
   only?: Entry[];
+  /** Leaves out, before decoding them, the entries whose one-byte exact key field has another value. */
+  where?: [field: string, value: number];
 }
 
 /** One connection to a BF Runtime server, under one client id. It does not reconnect: make another. */
@@ -63,6 +66,7 @@ export class BfrtClient {
     this.deadlineMs = options.deadlineMs ?? DEFAULT_DEADLINE_MS;
     // No keepalive pings: the server answers frequent ones with GOAWAY.
     this.grpc = new Client(options.address, options.credentials ?? credentials.createInsecure(), {
+      ...(options.serverName && { 'grpc.ssl_target_name_override': options.serverName }),
       'grpc.max_receive_message_length': -1,
       'grpc.use_local_subchannel_pool': 1,
       'grpc.enable_http_proxy': 0,
@@ -127,7 +131,7 @@ export class BfrtClient {
     for (const batch of chunks(updates, UPDATES_PER_WRITE)) {
       const failures = await this.writeEncoded(encodeUpdates(batch, this.deviceId));
       const failure = failures.find(({ code }) => code !== tolerated);
-      if (failure) throw new BfrtError(failure.code, `${describeUpdate(batch[failure.index])}: ${failure.message}`);
+      if (failure) throw new RefusedError(failure.code, `${describeUpdate(batch[failure.index])}: ${failure.message}`);
     }
   }
 
@@ -144,7 +148,7 @@ export class BfrtClient {
       return Buffer.concat((await call.toArray()) as Buffer[]);
     } catch (error) {
       const [{ code, message }] = decodeFailures(error as ServiceError);
-      throw new BfrtError(code, `READ ${table.name}: ${message}`);
+      throw new RefusedError(code, `READ ${table.name}: ${message}`);
     }
   }
 
@@ -152,13 +156,15 @@ export class BfrtClient {
   async read(table: Table, options: ReadOptions = {}): Promise<Entry[]> {
     const response = await this.readEncoded(table, options);
     const encoded: Buffer[] = [];
-    eachMessage(response, READ_ENTRIES, (start, end) => encoded.push(response.subarray(start, end)));
+    const [field, value] = options.where ?? [];
+    const finder = field && new ValueFinder([named(table.keys, field, table.name)], []);
+    eachMessage(response, READ_ENTRIES, (start, end) => {
+      if (finder && !(finder.inEntry(response, start, end) && response[finder.offsets[0]] === value)) return;
+      encoded.push(response.subarray(start, end));
+    });
     const { deserialize } = codec('TableEntry');
     const entries: Entry[] = [];
-    for (const slice of chunks(encoded, DECODE_SLICE)) {
-      entries.push(...slice.map((bytes) => decodeEntry(table, deserialize(bytes))));
-      await breathe();
-    }
+    await forEachGently(encoded, (bytes) => entries.push(decodeEntry(table, deserialize(bytes))));
     return options.only ? entries : entries.filter(({ key }) => key);
   }
 

@@ -16,6 +16,9 @@ export class BfrtError extends Error {
   }
 }
 
+/** The call went through, but the server refused part of it. Nothing more of that call will happen. */
+export class RefusedError extends BfrtError {}
+
 /** One failed update of a write, or entity of a read. */
 export interface Failure {
   index: number;

@@ -1,10 +1,10 @@
+import { status } from '@grpc/grpc-js';
 import { InputError } from '../common/errors.js';
 import type { BfrtClient } from './client.js';
 import type { Entry, Value } from './entries.js';
-import { BfrtError } from './errors.js';
+import { RefusedError } from './errors.js';
 import type { Schema } from './schema.js';
 import type { Update } from './updates.js';
-import { status } from '@grpc/grpc-js';
 
 export const SPEEDS = ['1G', '10G', '25G', '40G', '50G', '100G', '200G', '400G'] as const;
 export const FECS = ['none', 'fc', 'rs'] as const;
@@ -45,7 +45,8 @@ export class Ports {
         });
         this.numbers.set(name, entry.data?.$DEV_PORT as bigint);
       } catch (error) {
-        const unknown = error instanceof BfrtError && [status.INVALID_ARGUMENT, status.NOT_FOUND].includes(error.code);
+        const unknown =
+          error instanceof RefusedError && [status.INVALID_ARGUMENT, status.NOT_FOUND].includes(error.code);
         throw unknown ? new InputError(`the switch has no port ${name}`) : error;
       }
     }

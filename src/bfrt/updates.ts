@@ -1,3 +1,4 @@
+import { forEachGently } from '../common/breathe.js';
 import { encodeEntry, type Entry, entryIdentity } from './entries.js';
 import type { Update as UpdateMessage } from './generated/bfrt_proto/Update.js';
 import type { Table } from './schema.js';
@@ -63,15 +64,16 @@ function hasSameEffect(current: Entry, wanted: Entry): boolean {
 }
 
 /** The fewest updates that turn a table's `current` entries into the `wanted` ones, by kind. */
-export function difference(table: Table, current: Entry[], wanted: Entry[]) {
-  const unwanted = new Map(current.map((entry) => [entryIdentity(table, entry), entry]));
+export async function difference(table: Table, current: Entry[], wanted: Entry[]) {
+  const unwanted = new Map<string, Entry>();
+  await forEachGently(current, (entry) => unwanted.set(entryIdentity(table, entry), entry));
   const writes: EntryUpdate[] = [];
-  for (const entry of wanted) {
+  await forEachGently(wanted, (entry) => {
     const identity = entryIdentity(table, entry);
     const present = unwanted.get(identity);
     unwanted.delete(identity);
     if (!present || !hasSameEffect(present, entry)) writes.push({ type: present ? 'MODIFY' : 'INSERT', table, entry });
-  }
+  });
   const deletes = [...unwanted.values()].map((entry): EntryUpdate => ({ type: 'DELETE', table, entry }));
   return { writes, deletes };
 }

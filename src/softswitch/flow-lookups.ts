@@ -1,9 +1,9 @@
 // The data plane's views of the tables that match on a packet's 5-tuple.
-import { type Entry, type KeyValue, prefixMask } from '../bfrt/entries.js';
-import { keyOfRule } from '../pipeline/flow-entries.js';
+import type { Entry, Prefix } from '../bfrt/entries.js';
+import { FlowPattern, keyOfRule } from '../pipeline/flow-entries.js';
 import { NO_CLASS } from '../pipeline/names.js';
 import { FlowIndex, NOT_FOUND } from '../traffic/flow-index.js';
-import { type Family, FlowKey, KEY_LAYOUT } from '../traffic/flow-key.js';
+import { type Family, FlowKey } from '../traffic/flow-key.js';
 import { byPriority } from './forest-tables.js';
 import type { MatchTable, Stored } from './match-table.js';
 
@@ -35,15 +35,9 @@ export class RuleLookup {
   }
 }
 
-interface Pattern {
-  value: Int32Array;
-  mask: Int32Array;
-  entry: Entry;
-}
-
 /** A ternary or longest-prefix table over some fields of the 5-tuple. */
 export class PatternLookup {
-  private patterns?: Pattern[];
+  private patterns?: FlowPattern[];
 
   constructor(
     private readonly table: MatchTable,
@@ -52,33 +46,14 @@ export class PatternLookup {
     table.onChange = () => (this.patterns = undefined);
   }
 
-  find({ words, usedWords }: FlowKey): Entry | undefined {
-    for (const { value, mask, entry } of (this.patterns ??= this.compile())) {
-      let word = 0;
-      while (word < usedWords && (words[word] & mask[word]) === value[word]) word++;
-      if (word === usedWords) return entry;
-    }
+  find(key: FlowKey): Entry | undefined {
+    for (const pattern of (this.patterns ??= this.compile())) if (pattern.matches(key)) return pattern.entry;
     return undefined;
   }
 
-  private compile(): Pattern[] {
-    const prefixLength = ({ key }: Entry) =>
-      typeof key!.dst === 'object' && 'length' in key!.dst ? key!.dst.length : 0;
+  private compile(): FlowPattern[] {
+    const prefixLength = ({ key }: Entry) => (key!.dst as Partial<Prefix> | undefined)?.length ?? 0;
     const entries = byPriority(this.table.entries).sort((a, b) => prefixLength(b) - prefixLength(a));
-    return entries.map((entry) => {
-      const mask = this.words(entry, (match, bits) =>
-        'mask' in match ? match.mask : 'length' in match ? prefixMask(match.length, bits) : 0n,
-      );
-      const value = this.words(entry, (match) => ('value' in match ? match.value : 0n));
-      return { entry, mask, value: value.map((word, index) => word & mask[index]) };
-    });
-  }
-
-  private words({ key }: Entry, part: (match: Exclude<KeyValue, bigint | string>, bits: number) => bigint): Int32Array {
-    const fields = Object.entries(KEY_LAYOUT[this.family]).map(([name, { length }]) => {
-      const match = key![name];
-      return [name, typeof match === 'object' ? part(match, 8 * length) : 0n] as const;
-    });
-    return keyOfRule({ key: Object.fromEntries(fields) }, this.family, new FlowKey()).words;
+    return entries.map((entry) => new FlowPattern(entry, this.family));
   }
 }

@@ -1,0 +1,36 @@
+// What the commands that run until stopped share.
+import { InvalidArgumentError } from 'commander';
+import { type Logger, pino } from 'pino';
+import { addressSchema } from '../control/values.js';
+import { type Recording, captureRecording } from '../softswitch/replay.js';
+import { openCapture } from '../traffic/capture.js';
+import { warn } from './options.js';
+
+export const DEFAULT_PACKETS_PER_SECOND = 5000;
+
+export function hostAndPort(text: string): string {
+  if (!addressSchema.safeParse(text).success) throw new InvalidArgumentError('Expected HOST:PORT.');
+  return text;
+}
+
+/** Aborts at the first SIGINT or SIGTERM. A second one ends the process at once. */
+export function stopSignal(): AbortSignal {
+  const stopping = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stopping.abort());
+  return stopping.signal;
+}
+
+/** JSON lines on standard error. If that fills up or closes, the daemon carries on. */
+export function createLog(): Logger {
+  process.stderr.on('error', () => {});
+  const formatters = { level: (level: string) => ({ level }) };
+  return pino({ base: undefined, formatters, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
+}
+
+/** Looks at the start of each file now, so that a wrong one is refused before anything runs. */
+export async function checkedRecordings(paths: string[]): Promise<Recording[]> {
+  for (const path of paths) {
+    for await (const cursor of openCapture(path, () => {})) if (cursor.next()) break;
+  }
+  return paths.map((path) => captureRecording(path, warn));
+}

@@ -1,0 +1,181 @@
+import { status } from '@grpc/grpc-js';
+import type { BfrtClient } from '../bfrt/client.js';
+import type { Envelope } from '../pipeline/profile.js';
+import { type Family, FlowKey } from '../traffic/flow-key.js';
+import { CHORE, type RuleBook, STAGE } from './rule-book.js';
+import type { RuleWire } from './rule-wire.js';
+import type { Recorder } from './recorder.js';
+
+/** Inserts and deletes in one write. Any of them may fail, and the list of failures must fit a trailer. */
+const RULES_PER_WRITE = 256;
+const RETRY_MS = 250;
+
+export type Removal = 'idle' | 'evicted' | 'deleted';
+
+/** What the policy and the timeouts mean for rules, by class id. */
+export interface RuleTerms {
+  /** 0 for an id that no class has. */
+  ttlMs: number[];
+  /** Never evicted. */
+  isProtected: boolean[];
+  slotTimeoutMs: number;
+}
+
+interface Delete {
+  rule: number;
+  reason: Removal;
+  done?: () => void;
+}
+
+/** Sends queued inserts and deletes, one write at a time. A flow's slot is freed by the write after its insert. */
+export class RuleWriter {
+  terms: RuleTerms = { ttlMs: [], isProtected: [], slotTimeoutMs: 0 };
+  private readonly inserts: number[] = [];
+  private readonly deletes: Delete[] = [];
+  private frees: number[] = [];
+  /** A hash table can fill before it reaches its size. */
+  private readonly capacity = { 4: 0, 6: 0 };
+  private isWriting = false;
+  private readonly key = new FlowKey();
+
+  constructor(
+    private readonly client: BfrtClient,
+    private readonly book: RuleBook,
+    private readonly wire: RuleWire,
+    private readonly sizes: Envelope['rules'],
+    private readonly recorder: Recorder,
+    private readonly onFailure: (error: unknown) => void,
+  ) {
+    this.trustSizes();
+  }
+
+  get backlog(): number {
+    return this.inserts.length;
+  }
+
+  /** Forgets that a table filled early. */
+  trustSizes(): void {
+    this.capacity[4] = this.sizes.ipv4;
+    this.capacity[6] = this.sizes.ipv6;
+  }
+
+  insert(rule: number): void {
+    this.inserts.push(rule);
+  }
+
+  delete(rule: number, reason: Removal, done?: () => void): void {
+    this.book.move(rule, STAGE.leaving);
+    this.deletes.push({ rule, reason, done });
+  }
+
+  /** Call it after queueing. */
+  flush(): void {
+    if (this.isWriting) return;
+    this.isWriting = true;
+    this.writeAll().catch(this.onFailure);
+  }
+
+  private async writeAll(): Promise<void> {
+    while (this.inserts.length + this.deletes.length + this.frees.length > 0) await this.writeBatch();
+    this.isWriting = false;
+  }
+
+  private async writeBatch(): Promise<void> {
+    const { book, wire, key } = this;
+    // Half at most, so that a table ageing out does not hold up new flows.
+    const deletes = this.deletes.splice(0, this.inserts.length > 0 ? RULES_PER_WRITE / 2 : RULES_PER_WRITE);
+    const frees = this.frees;
+    this.frees = [];
+    const inserts = this.admit(deletes);
+    for (const { rule } of deletes) wire.delete(book.index.keyOf(rule, key));
+    for (const rule of inserts)
+      wire.insert(book.index.keyOf(rule, key), book.classIds[rule], this.terms.ttlMs[book.classIds[rule]]);
+    // Last, since the list of failures ends at the last failure, and these hardly ever fail.
+    for (const rule of frees) wire.free(book.slots[rule], book.pipes[rule]);
+    const updates = wire.take();
+    if (updates.length === 0) return;
+
+    const terms = this.terms;
+    const codes = new Uint8Array(deletes.length + inserts.length + frees.length);
+    const failures = await this.client.writeEncoded(updates);
+    for (const { index, code } of failures) codes[index] = code;
+    if (failures.length > 0) this.recorder.refused(failures);
+    this.settleFrees(frees, codes.subarray(deletes.length + inserts.length));
+    this.settleDeletes(deletes, codes);
+    this.settleInserts(inserts, codes.subarray(deletes.length));
+    if (terms !== this.terms) for (const rule of inserts) book.assign(rule, CHORE.renewTtl);
+  }
+
+  /** Takes the inserts for which there is room, adding evictions to `deletes` where that makes room. */
+  private admit(deletes: Delete[]): number[] {
+    const { book, terms } = this;
+    const room = { 4: this.capacity[4] - book.held[4], 6: this.capacity[6] - book.held[6] };
+    for (const { rule } of deletes) room[book.families[rule] as Family]++;
+    const evictable: Partial<Record<Family, number>> = {};
+    const admitted: number[] = [];
+    let taken = 0;
+    for (; taken < this.inserts.length && admitted.length + deletes.length < RULES_PER_WRITE; taken++) {
+      const rule = this.inserts[taken];
+      const family = book.families[rule] as Family;
+      if (room[family] > 0) {
+        room[family]--;
+      } else if ((evictable[family] ??= book.countEvictable(family, terms.isProtected)) > 0) {
+        evictable[family]--;
+        const evicted = book.nextToEvict(family, terms.isProtected);
+        book.move(evicted, STAGE.leaving);
+        deletes.push({ rule: evicted, reason: 'evicted' });
+      } else {
+        book.remove(rule);
+        this.recorder.dropped('table_full');
+        continue;
+      }
+      admitted.push(rule);
+    }
+    this.inserts.splice(0, taken);
+    return admitted;
+  }
+
+  private settleFrees(frees: number[], codes: Uint8Array): void {
+    const failed = frees.filter((_, index) => codes[index]);
+    for (const rule of failed) this.book.assign(rule, CHORE.checkSlot);
+    this.recorder.freed(frees.length - failed.length);
+  }
+
+  private settleDeletes(deletes: Delete[], codes: Uint8Array): void {
+    const failed: Delete[] = [];
+    for (const [index, request] of deletes.entries()) {
+      if (codes[index] && codes[index] !== (status.NOT_FOUND as number)) {
+        failed.push(request);
+        continue;
+      }
+      this.book.remove(request.rule);
+      this.recorder.removed(request.reason);
+      request.done?.();
+    }
+    if (failed.length === 0) return;
+    setTimeout(() => (this.deletes.push(...failed), this.flush()), RETRY_MS).unref();
+  }
+
+  private settleInserts(inserts: number[], codes: Uint8Array): void {
+    const { book, recorder } = this;
+    const nowMs = performance.now();
+    if (inserts.length > 0) recorder.acknowledged(nowMs - book.sinceMs[inserts[0]]);
+    for (let index = 0; index < inserts.length; index++) {
+      const rule = inserts[index];
+      const code: status = codes[index];
+      if (code !== status.OK && code !== status.ALREADY_EXISTS) {
+        const family = book.families[rule] as Family;
+        if (code === status.RESOURCE_EXHAUSTED) this.capacity[family] = Math.max(1, book.held[family]);
+        book.remove(rule);
+        recorder.dropped(code === status.RESOURCE_EXHAUSTED ? 'table_full' : 'write_failed');
+        continue;
+      }
+      book.move(rule, STAGE.installed);
+      // After the slot's timeout, or for a rule that was there already, the slot may have a new owner.
+      if (code === status.OK && nowMs - book.sinceMs[rule] < this.terms.slotTimeoutMs / 2) this.frees.push(rule);
+      else book.assign(rule, CHORE.checkSlot);
+      book.sinceMs[rule] = nowMs;
+      if (code === status.OK) recorder.verdict(book, rule);
+    }
+  }
+}
