@@ -127,7 +127,7 @@ export class Grower {
       if (totals[other] > totals[label]) label = other;
     }
     const error = weight - totals[label];
-    return { label, weight, error, start, end, depth, key, live, best: undefined, fork: undefined };
+    return { label, weight, error, start, end, depth, key, live, place: 0, best: undefined, fork: undefined };
   }
 
   private count(order: Uint32Array, start: number, end: number): Float64Array {

@@ -1,4 +1,5 @@
 // Captures to a dataset, in bounded memory: only some packets of a flow are kept, and only some of very many flows.
+import { statSync } from 'node:fs';
 import { mix32 } from '../common/random.js';
 import type { Warn } from '../traffic/capture.js';
 import { HEADER_FEATURES } from '../traffic/features.js';
@@ -7,7 +8,8 @@ import { type FlowKey, KEY_LAYOUT } from '../traffic/flow-key.js';
 import type { Packet } from '../traffic/packet.js';
 import type { Dataset } from './dataset.js';
 import { type LabelledCaptures, UNLABELLED } from './labels.js';
-import { Coverage, type CoverageReport, readTrace } from './traces.js';
+import type { Progress } from './search-space.js';
+import { Coverage, type CoverageReport, type PacketHandler, readTrace } from './traces.js';
 
 export interface Keeping {
   /** So many packets from the start of each flow: at least the largest n. */
@@ -19,6 +21,8 @@ export interface Keeping {
 }
 
 const MAX_KEPT_PACKETS = 1_000_000;
+const PROGRESS_BYTES = 2 ** 22;
+const RECORD_HEADER_BYTES = 16;
 const WIDTH = HEADER_FEATURES.length;
 
 /** The same for both directions. */
@@ -60,6 +64,7 @@ class FlowCollector {
   constructor(
     private readonly labels: string[],
     private readonly keeping: Keeping,
+    private readonly onFlow: Listeners['onFlow'],
   ) {
     this.halvings = new Uint8Array(labels.length);
     this.limit = keeping.maxPackets ?? MAX_KEPT_PACKETS;
@@ -121,6 +126,7 @@ class FlowCollector {
     const connection = connectionHash(key);
     if (!this.samples(connection, label)) return NOT_FOUND;
     const flow = this.flowCount++;
+    this.onFlow?.(key);
     if (flow === this.label.length) {
       this.label = withRoom(this.label, flow);
       this.packets = withRoom(this.packets, flow);
@@ -165,14 +171,29 @@ class FlowCollector {
   }
 }
 
+export interface Listeners {
+  /** Told the share of the captures' bytes that has been read. */
+  progress?: Progress;
+  /** Told each flow's key as the flow gets its number. Sampling changes those numbers. */
+  onFlow?: (key: FlowKey) => void;
+}
+
 export async function readFlows(
   { labels, traces }: LabelledCaptures,
   keeping: Keeping,
   warn: Warn,
+  { progress, onFlow }: Listeners = {},
 ): Promise<{ dataset: Dataset; coverage: CoverageReport }> {
-  const [collector, coverage] = [new FlowCollector(labels, keeping), new Coverage(labels)];
-  const onPacket = (_frame: unknown, packet: Packet | undefined, label: number) => {
+  const [collector, coverage] = [new FlowCollector(labels, keeping, onFlow), new Coverage(labels)];
+  const allBytes = progress ? traces.flat().reduce((sum, { path }) => sum + statSync(path).size, 0) : 0;
+  let [bytes, nextReport] = [0, PROGRESS_BYTES];
+  const onPacket: PacketHandler = ({ start, end }, packet, label) => {
     if (packet && label !== UNLABELLED) collector.add(packet, label);
+    bytes += RECORD_HEADER_BYTES + end - start;
+    if (bytes < nextReport) return;
+    nextReport += PROGRESS_BYTES;
+    // A compressed file holds more than its size.
+    progress?.(Math.min(1, bytes / allBytes));
   };
   for (const trace of traces) {
     await readTrace(trace, coverage, warn, onPacket);

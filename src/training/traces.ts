@@ -99,5 +99,6 @@ export async function readTrace(trace: Trace, coverage: Coverage, warn: Warn, on
       coverage.count(packet, label);
       onPacket(frame, packet, label);
     });
+    if (offsetTicks === undefined) warn(`${path}: holds no packets`);
   }
 }

@@ -17,6 +17,8 @@ export interface GrownNode {
   /** The weight of the samples that have another label. */
   error: number;
   fork?: Fork;
+  /** Scratch space for numbering a tree's nodes. */
+  place: number;
 }
 
 /** Trees of one grower share their nodes: a node is a leaf of this tree unless `forks` lists it. */
@@ -36,38 +38,6 @@ export function treeError({ root, forks }: GrownTree): number {
   return forks.reduce((sum, { error, fork }) => sum - error + fork!.left.error + fork!.right.error, root.error);
 }
 
-/** Keeps the forks that, with those below them, correct more than `price` of weight for each leaf that they add. */
-export function pruneAt({ root, forks }: GrownTree, price: number): GrownTree {
-  const costs = new Map<GrownNode, number>();
-  for (const node of forks.toReversed()) {
-    const { left, right } = node.fork!;
-    const cost = price + (costs.get(left) ?? left.error) + (costs.get(right) ?? right.error);
-    if (cost < node.error) costs.set(node, cost);
-  }
-  const reached = new Set([root]);
-  const kept = forks.filter(
-    (node) => reached.has(node) && costs.has(node) && reached.add(node.fork!.left).add(node.fork!.right),
-  );
-  return { root, forks: kept };
-}
-
-/** The subtree with the least error among those that pruning at some price leaves with at most so many leaves. */
-export function pruneTo(tree: GrownTree, leaves: number): GrownTree {
-  let [low, high] = [tree.root.weight * 1e-9, tree.root.weight];
-  let larger = pruneAt(tree, low);
-  if (larger.forks.length < leaves) return larger;
-  while (high > low * 1.001) {
-    const price = Math.sqrt(low * high);
-    const pruned = pruneAt(larger, price);
-    if (pruned.forks.length < leaves) high = price;
-    else [low, larger] = [price, pruned];
-  }
-  // Many forks are worth exactly the same, so the next price could drop far more than is needed.
-  const certain = new Set(pruneAt(larger, high).forks);
-  let room = leaves - 1 - certain.size;
-  return { root: tree.root, forks: larger.forks.filter((node) => certain.has(node) || room-- > 0) };
-}
-
 /** The mean decrease in impurity of each column, as shares of each tree's total. */
 export function importances(trees: readonly GrownTree[], columnCount: number): number[] {
   const shares = Array<number>(columnCount).fill(0);
@@ -78,39 +48,71 @@ export function importances(trees: readonly GrownTree[], columnCount: number): n
   return shares;
 }
 
-/** In the model's format. `featureOf` gives a column's index among the model's features. */
-export function toTree({ root, forks }: GrownTree, featureOf = (column: number) => column): Tree {
-  const nodes: TreeNode[] = [{ label: root.label }];
-  const indexes = new Map([[root, 0]]);
-  for (const node of forks) {
-    const { column, cut, left, right } = node.fork!;
-    const next = nodes.length;
-    nodes[indexes.get(node)!] = { feature: featureOf(column), threshold: cut, left: next, right: next + 1 };
-    nodes.push({ label: left.label }, { label: right.label });
-    indexes.set(left, next).set(right, next + 1);
+/** The root is node 0, and the children of fork i are nodes 2i + 1 and 2i + 2. Returns each fork's node. */
+function forkNodes({ root, forks }: GrownTree): Uint16Array {
+  const nodes = new Uint16Array(forks.length);
+  root.place = 0;
+  for (let at = 0; at < forks.length; at++) {
+    const { place, fork } = forks[at];
+    nodes[at] = place;
+    fork!.left.place = 2 * at + 1;
+    fork!.right.place = 2 * at + 2;
   }
+  return nodes;
+}
+
+/** In the model's format. `featureOf` gives a column's index among the model's features. */
+export function toTree(tree: GrownTree, featureOf = (column: number) => column): Tree {
+  const nodes: TreeNode[] = [{ label: tree.root.label }];
+  forkNodes(tree).forEach((node, at) => {
+    const { column, cut, left, right } = tree.forks[at].fork!;
+    nodes[node] = { feature: featureOf(column), threshold: cut, left: nodes.length, right: nodes.length + 1 };
+    nodes.push({ label: left.label }, { label: right.label });
+  });
   return { nodes };
 }
 
-/** For each row, the index of its leaf: 0 for the root, and 2i + 1 and 2i + 2 for the children of fork i. */
-export function leavesOf(tree: GrownTree, columns: readonly Int32Array[], rowCount: number): Uint16Array {
-  const { nodes } = toTree(tree);
-  const flat = new Int32Array(3 * nodes.length);
-  nodes.forEach((node, at) => 'left' in node && flat.set([node.left, node.feature, node.threshold], 3 * at));
-  const leaves = new Uint16Array(rowCount);
-  for (let row = 0; row < rowCount; row++) {
-    let at = 0;
-    while (flat[3 * at]) at = flat[3 * at] + (columns[flat[3 * at + 1]][row] > flat[3 * at + 2] ? 1 : 0);
-    leaves[row] = at;
-  }
-  return leaves;
+/** Where rows end up in a tree. */
+export interface Routes {
+  /** Each row's node. */
+  ends: Uint16Array;
+  /** Each node's label, and each fork's node. */
+  labels: Uint8Array;
+  nodes: Uint16Array;
 }
 
-/** The tree's label for each row. */
-export function votesOf(tree: GrownTree, columns: readonly Int32Array[], rowCount: number): Uint8Array {
-  const labels = [tree.root.label, ...tree.forks.flatMap(({ fork }) => [fork!.left.label, fork!.right.label])];
-  const leaves = leavesOf(tree, columns, rowCount);
-  const votes = new Uint8Array(rowCount);
-  for (let row = 0; row < rowCount; row++) votes[row] = labels[leaves[row]];
+export function route(tree: GrownTree, columns: readonly Int32Array[], rowCount: number): Routes {
+  const nodes = forkNodes(tree);
+  const labels = new Uint8Array(2 * nodes.length + 1).fill(tree.root.label);
+  // For each node: its left child, its column and its cut.
+  const flat = new Int32Array(3 * labels.length);
+  for (let at = 0; at < nodes.length; at++) {
+    const { column, cut, left, right } = tree.forks[at].fork!;
+    flat[3 * nodes[at]] = 2 * at + 1;
+    flat[3 * nodes[at] + 1] = column;
+    flat[3 * nodes[at] + 2] = cut;
+    labels[2 * at + 1] = left.label;
+    labels[2 * at + 2] = right.label;
+  }
+  const ends = new Uint16Array(rowCount);
+  for (let row = 0; row < rowCount; row++) {
+    let at = 0;
+    while (flat[3 * at]) at = flat[3 * at] + ((flat[3 * at + 2] - columns[flat[3 * at + 1]][row]) >>> 31);
+    ends[row] = at;
+  }
+  return { ends, labels, nodes };
+}
+
+/** Each row's label, in the whole tree or in the best-first tree with fewer leaves. */
+export function votesAlong({ ends, labels, nodes }: Routes, leaves = Infinity): Uint8Array {
+  const cutShort = labels.slice();
+  for (let at = Math.min(leaves - 1, nodes.length); at < nodes.length; at++)
+    cutShort[2 * at + 1] = cutShort[2 * at + 2] = cutShort[nodes[at]];
+  const votes = new Uint8Array(ends.length);
+  for (let row = 0; row < votes.length; row++) votes[row] = cutShort[ends[row]];
   return votes;
+}
+
+export function votesOf(tree: GrownTree, columns: readonly Int32Array[], rowCount: number): Uint8Array {
+  return votesAlong(route(tree, columns, rowCount));
 }
