@@ -212,10 +212,13 @@ export function describeProgram(envelope: Envelope): InfoJson {
   ];
   return {
     tables: [
-      matchTable('Ingress.forwarding.pairs', FIXED_SIZES.pairs, [['port', PORT_BITS, 'Exact']], {
-        send: { port: PORT_BITS },
-        NoAction: {},
-      }),
+      matchTable(
+        'Ingress.forwarding.pairs',
+        FIXED_SIZES.pairs,
+        [['port', PORT_BITS, 'Exact']],
+        { send: { port: PORT_BITS }, NoAction: {} },
+        { annotations: [{ name: '@placement_priority(1)' }] },
+      ),
       matchTable(`${CLASSIFIER}.${SETTINGS_TABLE}`, 1, [], { configure: settings }),
       ...families.flatMap((family) => familyTables(family, envelope)),
       ...forestTables(envelope),
