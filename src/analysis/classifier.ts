@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { majority } from '../common/majority.js';
 import type { Model } from '../forest/model.js';
 import { treePrecedence, treeVote } from '../forest/predict.js';
@@ -39,9 +40,9 @@ export interface Classifier {
  */
 export function forestDecision(model: Model, tracked: readonly Feature[] = []) {
   const trees = treePrecedence(model).map((tree) => model.trees[tree]);
-  const sources = model.features.map(({ name }) => ({
+  const sources = model.features.map(({ name, window }) => ({
     field: HEADER_FEATURES.indexOf(name as HeaderFeatureName),
-    register: tracked.findIndex((feature) => feature.name === name),
+    register: tracked.findIndex((feature) => feature.name === name && isDeepStrictEqual(feature.window, window)),
     by: divisor(name, model.n ?? 2),
   }));
   const [row, votes] = [new Float64Array(sources.length), new Uint8Array(trees.length)];

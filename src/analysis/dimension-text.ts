@@ -35,8 +35,8 @@ export function configurationLines({ recommended: { slots, rules, timeoutMs } }:
     '# In the profile',
     `slots: ${slots}`,
     `rules: { ipv4: ${rules.ipv4}, ipv6: ${rules.ipv6} }`,
-    '# In the daemon’s configuration',
-    `timeouts: { slotMs: ${timeoutMs} }`,
+    '# Under the switch, in the daemon’s configuration',
+    `timeouts: { slot: ${timeoutMs}ms }`,
   ].join('\n');
 }
 

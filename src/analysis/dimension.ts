@@ -5,6 +5,7 @@ import { codeForest } from '../pipeline/forest-code.js';
 import type { Profile } from '../pipeline/profile.js';
 import { slotSramBlocks } from '../pipeline/resources.js';
 import type { F1Scores } from '../training/scores.js';
+import type { Progress } from '../training/search-space.js';
 import { modelClassifier } from './classifier.js';
 import { DEFAULT_TIMING, type Timing } from './controller.js';
 import { profileFor } from './evaluate.js';
@@ -30,7 +31,6 @@ export interface DimensionOptions extends Load {
   tolerance: number;
   /** Its flow features decide the SRAM. */
   profile?: Profile;
-  onProgress?: (done: number, total: number) => void;
 }
 
 export interface Setting extends Counts {
@@ -84,7 +84,12 @@ function ruleTableSize(peak: number): number {
 }
 
 /** The model must track flows. */
-export function dimension(model: Model, recording: Recording, options: DimensionOptions): Dimensioning {
+export function dimension(
+  model: Model,
+  recording: Recording,
+  options: DimensionOptions,
+  progress?: Progress,
+): Dimensioning {
   const { overlay, speed, timing, tolerance } = options;
   const { features } = profileFor(codeForest(model), options.profile);
   const reels = underLoad(recording.reels, options);
@@ -92,8 +97,8 @@ export function dimension(model: Model, recording: Recording, options: Dimension
   const isScored = recording.coverage.labelledPackets > 0 && recording.sharesLabels;
   const settings = options.slots.flatMap((slots) => options.timeoutsMs.map((timeoutMs) => ({ slots, timeoutMs })));
   const grid = settings.map(({ slots, timeoutMs }, done): Setting => {
-    options.onProgress?.(done, settings.length);
     const tally = simulator.run(slots, { ...timing, slotTimeoutMs: timeoutMs });
+    progress?.((done + 1) / settings.length);
     const counts = tally.counts();
     const { packets, flows } = counts;
     return {

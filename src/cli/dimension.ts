@@ -11,9 +11,11 @@ import { readProfile } from '../pipeline/profile.js';
 import { CAPTURE_NAME, capturesAt } from '../training/labels/files.js';
 import { type LabelledCaptures, type LabelOptions, readLabels, UNLABELLED } from '../training/labels.js';
 import { describeCoverage } from '../training/traces.js';
+import { checkOutputs } from './check-outputs.js';
 import { LIST_HELP, withLabelOptions } from './label-options.js';
 import { commaList, examples, integerFrom, numberFrom, report, warn } from './options.js';
-import { slotTimeoutMs, timingFrom, type TimingOptions, withControllerOptions } from './timing-options.js';
+import { withProgress } from './progress.js';
+import { slotCount, slotTimeoutMs, timingFrom, type TimingOptions, withControllerOptions } from './timing-options.js';
 
 const MAX_LIST_LENGTH = 32;
 
@@ -24,12 +26,6 @@ interface Options extends LabelOptions, TimingOptions, Load {
   profile?: string;
   report?: string;
   json?: boolean;
-}
-
-function slotCount(text: string): number {
-  const slots = integerFrom(16, 65_536)(text);
-  if (slots & (slots - 1)) throw new InvalidArgumentError('Expected powers of two.');
-  return slots;
 }
 
 const risingList = (parse: (text: string) => number) => (text: string) => {
@@ -48,6 +44,7 @@ async function readTraffic(list: string | undefined, options: LabelOptions): Pro
 }
 
 async function run(modelPath: string, list: string | undefined, options: Options): Promise<void> {
+  checkOutputs([modelPath, list, options.profile], [options.report]);
   const model = await readModel(modelPath);
   if (model.mode === 'packet')
     throw new InputError(`${modelPath}: a packet model uses no slots; expected a joint or flow model`);
@@ -57,7 +54,11 @@ async function run(modelPath: string, list: string | undefined, options: Options
   if (captures.labels.length > 0) describeCoverage(recording.coverage).forEach(warn);
   const { controllerDelayMs, ruleTimeoutMs } = timingFrom(options);
   const timing = { controllerDelayMs, ruleTimeoutMs };
-  const result = dimension(model, recording, { ...options, timeoutsMs: options.timeouts, timing, profile });
+  const result = await withProgress('simulating', (progress) =>
+    Promise.resolve(
+      dimension(model, recording, { ...options, timeoutsMs: options.timeouts, timing, profile }, progress),
+    ),
+  );
   if (options.report) {
     const { dimensionReport } = await import('../analysis/dimension-report.js');
     await writeOutput(options.report, dimensionReport(result, `Flow slots for ${basename(modelPath)}`));

@@ -7,6 +7,7 @@ import { readModel } from '../forest/model.js';
 import { readProfile } from '../pipeline/profile.js';
 import { type LabelOptions, readLabels } from '../training/labels.js';
 import { describeCoverage } from '../training/traces.js';
+import { checkOutputs } from './check-outputs.js';
 import { LIST_HELP, withLabelOptions } from './label-options.js';
 import { examples, report, warn } from './options.js';
 import { timingFrom, type TimingOptions, withControllerOptions, withSlotTimeout } from './timing-options.js';
@@ -18,6 +19,7 @@ interface Options extends LabelOptions, TimingOptions {
 }
 
 async function run(modelPath: string, list: string, options: Options): Promise<void> {
+  checkOutputs([modelPath, list, options.profile], [options.report]);
   const model = await readModel(modelPath);
   const profile = options.profile === undefined ? undefined : await readProfile(options.profile);
   const captures = await readLabels(list, options, warn);

@@ -3,6 +3,7 @@ import { compareVoting, importForest, type ImportOptions } from '../forest/impor
 import { leafCount, MODEL_LIMITS, MODES, windowSchema, writeModel } from '../forest/model.js';
 import { NANOSECONDS_PER_UNIT } from '../forest/rows.js';
 import { findFeature, isTimeFeature } from '../traffic/features.js';
+import { checkOutputs } from './check-outputs.js';
 import { commaList, examples, integerFrom, report } from './options.js';
 
 interface Options extends Omit<ImportOptions, 'windows'> {
@@ -22,6 +23,7 @@ function addWindow(text: string, windows: Options['window']): Options['window'] 
 }
 
 async function run(file: string, options: Options): Promise<void> {
+  checkOutputs([file, options.rows], [options.output]);
   const imported = await importForest(file, { ...options, windows: options.window });
   const { model } = imported;
   const voting = options.rows === undefined ? undefined : await compareVoting(imported, options.rows);

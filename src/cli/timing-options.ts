@@ -1,6 +1,6 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { DEFAULT_TIMING, type Timing } from '../analysis/controller.js';
-import { numberFrom } from './options.js';
+import { integerFrom, numberFrom } from './options.js';
 
 export interface TimingOptions {
   slotTimeout?: number;
@@ -10,7 +10,14 @@ export interface TimingOptions {
 
 const HOUR_MS = 3_600_000;
 
-export const slotTimeoutMs = numberFrom(1, HOUR_MS);
+/** The range that the daemon takes. */
+export const slotTimeoutMs = integerFrom(1, 60_000);
+
+export function slotCount(text: string): number {
+  const slots = integerFrom(16, 65_536)(text);
+  if (slots & (slots - 1)) throw new InvalidArgumentError('Expected a power of two.');
+  return slots;
+}
 
 export function withSlotTimeout(command: Command): Command {
   const help = 'how long an idle flow keeps its slot from others';

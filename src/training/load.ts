@@ -25,7 +25,7 @@ export interface Loaded {
 /** One for each fold. */
 const MIN_FLOWS = FOLDS;
 
-function checkClasses(list: string, { labels, flows }: Dataset, warn: Warn): void {
+export function checkClasses(list: string, { labels, flows }: Dataset, warn: Warn): void {
   const counts = labels.map(() => 0);
   for (const label of flows.label) counts[label]++;
   if (flows.label.length === 0) throw new InputError(`${list}: no TCP or UDP packet has a label`);
