@@ -3,11 +3,19 @@ import { isRangeFeature } from '../pipeline/feature-rows.js';
 import { fitProfile } from '../pipeline/fit.js';
 import type { ForestCode } from '../pipeline/forest-code.js';
 import type { Profile, TableFeature } from '../pipeline/profile.js';
-import { chipProblems, leavesInBlocks, rowsInBlocks, STAGE, treeWidthBlocks } from '../pipeline/resources.js';
-import { type Feature, featureBits, isFlag, isFlowFeature } from '../traffic/features.js';
+import {
+  chipProblems,
+  leavesInBlocks,
+  rowsInBlocks,
+  STAGE,
+  TCAM_BLOCK_ROWS,
+  treeTableSize,
+  treeWidthBlocks,
+} from '../pipeline/resources.js';
+import { type Feature, FEATURE_NAMES, featureBits, isFlag, isFlowFeature } from '../traffic/features.js';
 
 /** A tree that is one block deep needs about this many blocks in width. */
-export const BLOCKS_PER_TREE = 4;
+export const BLOCKS_PER_TREE = 3;
 const MAX_BLOCKS_DEEP = 4;
 const MAX_BLOCKS_WIDE = 10;
 const MAX_FEATURE_BYTES = 32;
@@ -19,7 +27,7 @@ function blocksDeep(treeBlocks: number): number {
 
 /** The leaves of each tree, when trees share what the wide features leave of a budget. */
 export function leavesWithin(blocks: number, trees: number, wideFeatures: number): number {
-  return leavesInBlocks(blocksDeep((blocks - wideFeatures) / trees), 1);
+  return leavesInBlocks(blocksDeep(Math.max(0, blocks - wideFeatures) / trees), 1);
 }
 
 function keyBytesIn(blocksWide: number): number {
@@ -52,10 +60,13 @@ export interface Budget {
 }
 
 function design({ blocks, trees, leaves, features, pilot, ceiling }: Budget): Profile {
-  const tabled = features.filter(({ name }) => !isFlag(name));
+  // The order of a profile's tables, on which its stages depend.
+  const tabled = features
+    .filter(({ name }) => !isFlag(name))
+    .sort((a, b) => FEATURE_NAMES.indexOf(a.name) - FEATURE_NAMES.indexOf(b.name));
   const limits = tabled.map(({ name }) => ceiling?.features.find((held) => held.name === name));
   const wants = tabled.map(({ name }) => pilot.trees[0].books.get(name)?.bits ?? 0);
-  const deep = Math.ceil(leaves / leavesInBlocks(1, 1));
+  const deep = Math.ceil(treeTableSize({ banks: 1, leaves }) / TCAM_BLOCK_ROWS);
   const across = Math.floor((blocks - tabled.filter(isRangeFeature).length) / deep);
   const bytesByTree = Array.from({ length: trees }, (_, tree) => {
     const wide = Math.min(MAX_BLOCKS_WIDE, Math.ceil((across - tree) / trees));

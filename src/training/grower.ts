@@ -23,23 +23,21 @@ interface Node extends GrownNode {
   start: number;
   end: number;
   depth: number;
+  /** Seeds its random choices. */
   key: number;
   /** The columns that may still vary. */
   live: number[];
-  /** Undefined until searched; null if nothing parts the samples. */
-  best?: Candidate | null;
-  fork?: Fork & { left: Node; right: Node };
-}
-
-interface Candidate {
+  /** Its best split: the column, or -1 for none, and where the right side starts in that column's order. */
   column: number;
-  gain: number;
-  /** Where the right side starts in the column's order. */
   middle: number;
+  gain: number;
+  fork?: Fork & { left: Node; right: Node };
 }
 
 /** Rounding leaves gains of about this share of a node's weight where there is none. */
 const NOISE = 1e-9;
+/** Below this length, a loop copies faster than a call does. */
+const SHORT_STRETCH = 32;
 
 /** The cut between two neighbouring values that ends the roundest range, which takes the fewest TCAM rows. */
 export function roundestCut(below: number, above: number): number {
@@ -48,19 +46,28 @@ export function roundestCut(below: number, above: number): number {
   return ((above >> differing) << differing) - 1;
 }
 
-/** Moves the samples that go left to the front of a stretch, keeping their order. */
-function partition(order: Uint32Array, start: number, end: number, goesLeft: Uint8Array, spare: Uint32Array): void {
+/** Moves the samples that go left to the front of a stretch, keeping their order. The space from `spare` on is free. */
+function partition(orders: Int32Array, start: number, end: number, spare: number, goesLeft: Uint8Array): void {
   let left = start;
-  let right = 0;
+  let right = spare;
   for (let at = start; at < end; at++) {
-    const sample = order[at];
+    const sample = orders[at];
     const side = goesLeft[sample];
     // Writing to both sides is faster than a branch that cannot be predicted.
-    order[left] = spare[right] = sample;
-    left += side;
-    right += 1 - side;
+    orders[left] = orders[right] = sample;
+    left = (left + side) | 0;
+    right = (right + 1 - side) | 0;
   }
-  for (let at = 0; at < right; at++) order[left + at] = spare[at];
+  if (right - spare > SHORT_STRETCH) orders.copyWithin(left, spare, right);
+  else for (let at = spare; at < right; at++) orders[left++] = orders[at];
+}
+
+/** Keeps `open` in the order of rising gain, with the older of two equals further on. */
+function offer(open: Node[], node: Node, depth: number): void {
+  if (node.column < 0 || node.depth >= depth) return;
+  let at = open.length;
+  for (; at > 0 && open[at - 1].gain >= node.gain; at--) open[at] = open[at - 1];
+  open[at] = node;
 }
 
 /**
@@ -68,153 +75,182 @@ function partition(order: Uint32Array, start: number, end: number, goesLeft: Uin
  * So trees of other depths and sizes cost little more than the first.
  */
 export class Grower {
-  private readonly orders: Uint32Array[];
+  /** Each column's order, one after another, then spare space for one more. */
+  private readonly orders: Int32Array;
+  private readonly size: number;
   private readonly goesLeft: Uint8Array;
-  private readonly spare: Uint32Array;
+  /** Weights by class: of the node being searched, and of the part of it that a scan has passed. */
   private readonly totals: Float64Array;
-  private readonly lefts: Float64Array;
-  private readonly quotas: number[];
+  private readonly passed: Float64Array;
+  private readonly tries: number;
+  private readonly trust: Float64Array;
+  private readonly quotas: Float64Array;
   private readonly root: Node;
 
   constructor(
     private readonly samples: SortedSamples,
-    private readonly options: GrowerOptions,
+    { seed, tries, trust, quotas }: GrowerOptions,
   ) {
     const { classCount, columns, label, orders } = samples;
-    this.orders = orders.map((order) => order.slice());
-    this.goesLeft = new Uint8Array(label.length);
-    this.spare = new Uint32Array(label.length);
+    this.size = label.length;
+    this.orders = new Int32Array((columns.length + 1) * this.size);
+    orders.forEach((order, column) => this.orders.set(order, column * this.size));
+    this.goesLeft = new Uint8Array(this.size);
     this.totals = new Float64Array(classCount);
-    this.lefts = new Float64Array(classCount);
-    this.quotas = columns.map((_, column) => options.quotas?.[column] ?? Infinity);
-    this.root = this.node(this.orders[0], 0, label.length, 0, mix32(options.seed), [...columns.keys()]);
+    this.passed = new Float64Array(classCount);
+    this.tries = tries ?? columns.length;
+    this.trust = Float64Array.from(columns, (_, column) => trust?.[column] ?? 1);
+    this.quotas = Float64Array.from(columns, (_, column) => quotas?.[column] ?? Infinity);
+    this.root = this.node(0, 0, this.size, 0, seed, [...columns.keys()]);
   }
 
   /** The tree's forks are in the order of their making, so each start of that list is a smaller tree. */
   grow({ leaves, depth = Infinity }: Limits): GrownTree {
     const forks: GrownNode[] = [];
-    /** By rising gain. */
     const open: Node[] = [];
-    const offer = (node: Node) => {
-      if (node.depth >= depth) return;
-      if (node.best === undefined) node.best = this.search(node);
-      if (!node.best) return;
-      let at = open.length;
-      for (; at > 0 && open[at - 1].best!.gain >= node.best.gain; at--) open[at] = open[at - 1];
-      open[at] = node;
-    };
-    offer(this.root);
+    offer(open, this.root, depth);
     while (open.length > 0 && forks.length + 1 < leaves) {
       const node = open.pop()!;
-      if (this.quotas[node.best!.column]-- <= 0) {
-        node.best = undefined;
-        offer(node);
+      if (this.quotas[node.column]-- <= 0) {
+        offer(open, this.search(node, node.column), depth);
         continue;
       }
-      const { left, right } = (node.fork ??= this.split(node, node.best!));
+      const { left, right } = (node.fork ??= this.split(node));
       forks.push(node);
-      offer(left);
-      offer(right);
+      offer(open, left, depth);
+      offer(open, right, depth);
     }
     return { root: this.root, forks };
   }
 
-  private node(order: Uint32Array, start: number, end: number, depth: number, key: number, live: number[]): Node {
-    const totals = this.count(order, start, end);
-    let [label, weight] = [0, 0];
-    for (let other = 0; other < totals.length; other++) {
-      weight += totals[other];
-      if (totals[other] > totals[label]) label = other;
-    }
-    const error = weight - totals[label];
-    return { label, weight, error, start, end, depth, key, live, place: 0, best: undefined, fork: undefined };
+  private node(sortedBy: number, start: number, end: number, depth: number, seed: number, live: number[]): Node {
+    const key = mix32(seed) >> 2;
+    // Fields that start as NaN keep one layout when fractions come.
+    const node = {
+      label: 0,
+      weight: NaN,
+      error: NaN,
+      place: 0,
+      fork: undefined,
+      start,
+      end,
+      depth,
+      key,
+      live,
+      column: -1,
+      middle: 0,
+      gain: NaN,
+    };
+    return this.search(node, sortedBy);
   }
 
-  private count(order: Uint32Array, start: number, end: number): Float64Array {
-    const { totals } = this;
-    const { label, weight } = this.samples;
+  /** Fills in the node's label and best split. `sortedBy` is any column whose order holds its samples. */
+  private search(node: Node, sortedBy: number): Node {
+    const { orders, size, totals, quotas } = this;
+    const { columns, label, weight } = this.samples;
+    const { start, end } = node;
     for (let other = 0; other < totals.length; other++) totals[other] = 0;
-    for (let at = start; at < end; at++) totals[label[order[at]]] += weight[order[at]];
-    return totals;
-  }
-
-  private search(node: Node): Candidate | null {
-    const { start, end, weight } = node;
-    if (node.error <= NOISE * weight) return null;
-    const { orders, quotas } = this;
-    const { columns } = this.samples;
-    const live: number[] = (node.live = node.live.filter(
-      (column) =>
-        quotas[column] > 0 && columns[column][orders[column][start]] !== columns[column][orders[column][end - 1]],
-    ));
-    if (live.length === 0) return null;
-    const totals = this.count(orders[live[0]], start, end);
+    for (let at = sortedBy * size + start, stop = sortedBy * size + end; at < stop; at++) {
+      const sample = orders[at];
+      totals[label[sample]] += weight[sample];
+    }
+    let total = 0;
     let squares = 0;
-    for (let label = 0; label < totals.length; label++) squares += totals[label] * totals[label];
+    for (let other = 0; other < totals.length; other++) {
+      total += totals[other];
+      squares += totals[other] * totals[other];
+      if (totals[other] > totals[node.label]) node.label = other;
+    }
+    node.weight = total;
+    node.error = total - totals[node.label];
+    node.column = -1;
+    node.gain = 0;
+    if (node.error <= NOISE * total) return node;
 
-    const best = { column: -1, gain: NOISE * weight, middle: 0 };
-    const tries = Math.min(this.options.tries ?? Infinity, live.length);
-    for (let tried = 0; tried < tries; tried++) {
-      const at = tried + (mix32(node.key + tried) % (live.length - tried));
+    const live: number[] = [];
+    for (const column of node.live) {
+      const varies =
+        columns[column][orders[column * size + start]] !== columns[column][orders[column * size + end - 1]];
+      if (varies && quotas[column] > 0) live.push(column);
+    }
+    node.live = live;
+    for (let tried = 0; tried < this.tries && tried < live.length; tried++) {
+      const at = tried + ((mix32(node.key + tried) >>> 2) % (live.length - tried));
       const column = live[at];
       live[at] = live[tried];
       live[tried] = column;
-      this.scan(node, column, squares, best);
+      this.scan(node, column, squares);
     }
-    return best.column < 0 ? null : best;
+    return node;
   }
 
-  /** Improves `best` if a cut of this column does. A side's purity is its squared class weights over its weight. */
-  private scan({ start, end, weight: total }: Node, column: number, squares: number, best: Candidate): void {
-    const { totals, lefts } = this;
+  /** Improves the node's split if a cut of this column does. A side's purity is its squared class weights over its weight. */
+  private scan(node: Node, column: number, squares: number): void {
+    const { orders, totals, passed } = this;
     const { label, weight } = this.samples;
     const values = this.samples.columns[column];
-    const order = this.orders[column];
-    for (let other = 0; other < lefts.length; other++) lefts[other] = 0;
+    const first = column * this.size + node.start;
+    const last = column * this.size + node.end - 1;
+    const lowest = values[orders[first]];
+    const highest = values[orders[last]];
+    // A scan ends on reaching the far end's value. That is best the commoner one, such as "absent".
+    const step =
+      values[orders[last - ((last - first) >> 2)]] === highest && values[orders[(first + last) >> 1]] !== lowest
+        ? 1
+        : -1;
+    const farValue = step > 0 ? highest : lowest;
+    for (let other = 0; other < passed.length; other++) passed[other] = 0;
+
+    const total = node.weight;
     const before = squares / total;
-    const scale = this.options.trust?.[column] ?? 1;
-    let bar = before + best.gain / scale + NOISE * total;
-    let leftWeight = 0;
-    let leftSquares = 0;
-    let rightSquares = squares;
-    let previous = values[order[start]];
-    const last = values[order[end - 1]];
-    for (let at = start; ; at++) {
-      const sample = order[at];
+    let bar = before + node.gain / this.trust[column] + NOISE * total;
+    let best = -1;
+    let nearWeight = 0;
+    let nearSquares = 0;
+    let farSquares = squares;
+    let previous = step > 0 ? lowest : highest;
+    for (let at = step > 0 ? first : last; ; at = (at + step) | 0) {
+      const sample = orders[at];
       const value = values[sample];
       if (value !== previous) {
-        const purity = leftSquares / leftWeight + rightSquares / (total - leftWeight);
+        const purity = nearSquares / nearWeight + farSquares / (total - nearWeight);
         if (purity > bar) {
           bar = purity;
-          best.column = column;
-          best.gain = (purity - before) * scale;
-          best.middle = at;
+          best = at;
         }
-        if (value === last) return;
+        if (value === farValue) break;
         previous = value;
       }
       const own = label[sample];
       const moved = weight[sample];
-      const left = lefts[own];
-      leftSquares += moved * (2 * left + moved);
-      rightSquares -= moved * (2 * (totals[own] - left) - moved);
-      lefts[own] = left + moved;
-      leftWeight += moved;
+      const near = passed[own];
+      const change = moved * (near + near + moved);
+      nearSquares += change;
+      farSquares += change - 2 * moved * totals[own];
+      passed[own] = near + moved;
+      nearWeight += moved;
     }
+    if (best < 0) return;
+    node.column = column;
+    node.gain = (bar - before) * this.trust[column];
+    node.middle = best - column * this.size + (step > 0 ? 0 : 1);
   }
 
-  private split({ start, end, depth, key, live }: Node, { column, gain, middle }: Candidate): Node['fork'] & object {
-    const { goesLeft, orders } = this;
-    const order = orders[column];
-    for (let at = start; at < end; at++) goesLeft[order[at]] = at < middle ? 1 : 0;
-    for (const other of live) if (other !== column) partition(orders[other], start, end, goesLeft, this.spare);
+  private split({ start, end, depth, key, live, column, middle, gain }: Node): NonNullable<Node['fork']> {
+    const { goesLeft, orders, size } = this;
+    const base = column * size;
+    for (let at = base + start; at < base + middle; at++) goesLeft[orders[at]] = 1;
+    for (let at = base + middle; at < base + end; at++) goesLeft[orders[at]] = 0;
+    for (const other of live) {
+      if (other !== column) partition(orders, other * size + start, other * size + end, orders.length - size, goesLeft);
+    }
     const values = this.samples.columns[column];
     return {
       column,
-      cut: roundestCut(values[order[middle - 1]], values[order[middle]]),
+      cut: roundestCut(values[orders[base + middle - 1]], values[orders[base + middle]]),
       gain,
-      left: this.node(order, start, middle, depth + 1, mix32(key ^ 0x5bd1e995), live),
-      right: this.node(order, middle, end, depth + 1, mix32(key ^ 0x27d4eb2f), live),
+      left: this.node(column, start, middle, depth + 1, key ^ 0x1bd1e995, live),
+      right: this.node(column, middle, end, depth + 1, key ^ 0x27d4eb2f, live),
     };
   }
 }

@@ -1,7 +1,7 @@
 // The search of the Jewel paper: every cell of a grid with its best 1, 2, … features, picked by F1 against TCAM.
 import { InputError } from '../common/errors.js';
 import { STAGE, STAGES, TCAM_BLOCK_ROWS } from '../pipeline/resources.js';
-import type { Feature } from '../traffic/features.js';
+
 import type { Run } from './crew.js';
 import type { GridCell } from './grid.js';
 import type { Recipe } from './recipe.js';
@@ -25,18 +25,13 @@ function paperBlocks({ trees, leaves }: GridCell, featureCount: number): number 
 }
 
 /** Cells with the same best features share their trees. */
-function groupByFeatures(
-  cells: GridCell[],
-  rankings: number[][],
-  features: Feature[],
-  { maxFeatures, room }: SearchSpace,
-) {
-  const groups = new Map<string, { chosen: Feature[]; cells: GridCell[] }>();
+function groupByFeatures(cells: GridCell[], rankings: number[][], { maxFeatures, room }: SearchSpace) {
+  const groups = new Map<string, { chosen: number[]; cells: GridCell[] }>();
   cells.forEach((cell, at) => {
-    for (const count of range(1, Math.min(maxFeatures ?? PAPER_GRID.maxFeatures, features.length))) {
+    for (const count of range(1, Math.min(maxFeatures ?? PAPER_GRID.maxFeatures, rankings[at].length))) {
       if (paperBlocks(cell, count) > (room.maxTcam ?? Infinity)) break;
       const best = rankings[at].slice(0, count).sort((a, b) => a - b);
-      const group = groups.get(best.join()) ?? { chosen: best.map((index) => features[index]), cells: [] };
+      const group = groups.get(best.join()) ?? { chosen: best, cells: [] };
       groups.set(best.join(), group);
       group.cells.push(cell);
     }
@@ -52,10 +47,11 @@ async function searchGrid(run: Run, space: SearchSpace, recipes: Recipe[], cells
     0.05,
   );
   const jobs = recipes.flatMap((recipe, at) =>
-    groupByFeatures(cells, rankings[at], recipe.features, space).map(async (group) => {
+    groupByFeatures(cells, rankings[at], space).map(async (group) => {
       const scores = await run('scoreGrid', { recipe, ...group });
+      const features = group.chosen.map((index) => recipe.features[index]);
       return group.cells.map((cell, index): Candidate => ({
-        recipe: { ...recipe, ...cell, features: group.chosen },
+        recipe: { ...recipe, ...cell, features },
         f1: scores[index],
         tcamBlocks: paperBlocks(cell, group.chosen.length),
       }));

@@ -10,17 +10,17 @@ export interface Samples {
 
 export interface SortedSamples extends Samples {
   /** For each column, the samples in its rising order. */
-  orders: Uint32Array[];
+  orders: Int32Array[];
 }
 
-function hashInto(hashes: Int32Array, kept: Uint32Array, column: Int32Array): void {
+function hashInto(hashes: Int32Array, kept: Int32Array, column: Int32Array): void {
   for (let at = 0; at < kept.length; at++) {
     const hash = Math.imul(hashes[at] ^ column[kept[at]], 0x9e3779b1);
     hashes[at] = hash ^ (hash >>> 15);
   }
 }
 
-function gather(column: Int32Array, rows: Uint32Array): Int32Array {
+function gather(column: Int32Array, rows: Int32Array): Int32Array {
   const gathered = new Int32Array(rows.length);
   for (let at = 0; at < rows.length; at++) gathered[at] = column[rows[at]];
   return gathered;
@@ -28,7 +28,7 @@ function gather(column: Int32Array, rows: Uint32Array): Int32Array {
 
 /** Adds up the weights of identical samples, and drops those of weight 0. */
 export function merge({ classCount, columns, label, weight }: Samples): Samples {
-  let kept = new Uint32Array(label.length);
+  let kept = new Int32Array(label.length);
   const hashes = new Int32Array(label.length);
   let count = 0;
   for (let row = 0; row < label.length; row++) {
@@ -69,21 +69,38 @@ export function merge({ classCount, columns, label, weight }: Samples): Samples 
   };
 }
 
-const RADIX_BITS = 9;
-const RADIX_MASK = 2 ** RADIX_BITS - 1;
+export function countUp(count: number): Int32Array {
+  const numbers = new Int32Array(count);
+  for (let at = 0; at < count; at++) numbers[at] = at;
+  return numbers;
+}
 
-function radixPass(column: Int32Array, from: Uint32Array, shift: number): Uint32Array {
-  const starts = new Uint32Array(RADIX_MASK + 2);
-  for (let row = 0; row < column.length; row++) starts[(((column[row] + 1) >> shift) & RADIX_MASK) + 1]++;
-  for (let digit = 0; digit <= RADIX_MASK; digit++) starts[digit + 1] += starts[digit];
-  const to = new Uint32Array(from.length);
-  for (let at = 0; at < from.length; at++) to[starts[((column[from[at]] + 1) >> shift) & RADIX_MASK]++] = from[at];
-  return to;
+/** Where the next sample of each value goes. It is all zeros between sorts. */
+const places = new Int32Array(2 ** 16 + 1);
+
+function countingSort(column: Int32Array): Int32Array {
+  let highest = 0;
+  for (let at = 0; at < column.length; at++) {
+    places[column[at] + 1]++;
+    highest |= column[at] + 1;
+  }
+  highest = Math.min(highest, places.length - 1);
+  for (let value = 0, total = 0; value <= highest; value++) {
+    const count = places[value];
+    places[value] = total;
+    total = (total + count) | 0;
+  }
+  const order = new Int32Array(column.length);
+  for (let at = 0; at < column.length; at++) order[places[column[at] + 1]++] = at;
+  places.fill(0, 0, highest + 1);
+  return order;
 }
 
 export function sorted(samples: Samples): SortedSamples {
-  const rows = new Uint32Array(samples.label.length);
-  for (let row = 0; row < rows.length; row++) rows[row] = row;
-  const orders = samples.columns.map((column) => radixPass(column, radixPass(column, rows, 0), RADIX_BITS));
-  return { ...samples, orders };
+  return { ...samples, orders: samples.columns.map(countingSort) };
+}
+
+/** The same samples as seen by only some of their columns, which makes more of them identical. */
+export function project<Kind extends Samples>(samples: Kind, columns: readonly number[]): Kind {
+  return { ...samples, ...merge({ ...samples, columns: columns.map((at) => samples.columns[at]) }) };
 }

@@ -11,7 +11,7 @@ export const DEFAULT_NS = [4, 2, 3, 5, 6, 8];
 /** Without a room to fill. */
 const FREE_SIZE = { trees: 3, leaves: 500 };
 /** Of a TCAM budget, the share that the features' tables start with. */
-const FEATURE_SHARE = 0.3;
+const FEATURE_SHARE = 0.35;
 const DEPTHS = [12];
 const STYLE_CHANGES: Partial<Style>[] = [
   { tryShare: 0.7 },
@@ -22,8 +22,15 @@ const STYLE_CHANGES: Partial<Style>[] = [
   { trust: 1 },
   { coarsePorts: false },
 ];
-/** Validation scores are noisy: a change must gain this much F1, or else save TCAM at almost no loss. */
-const MARGIN = { gain: 0.002, loss: 0.0005 };
+/** A change must gain this share of the score's standard error, or else save TCAM at almost no loss. */
+const MARGIN = { errors: 0.4, loss: 0.0005 };
+
+export interface Scrutiny {
+  /** How many folds to validate each candidate on. */
+  folds: number;
+  /** How many flows of equal length would give scores as steady as the dataset's. */
+  effectiveFlows: number;
+}
 
 type Change = Partial<Omit<Recipe, 'style'>> & { style?: Partial<Style> };
 type Draft = Omit<Recipe, 'style'> & { style: Style };
@@ -45,7 +52,7 @@ function startingRecipe({ mode, room: { profile, maxTcam }, featureSets: [featur
   };
   if (maxTcam !== undefined) {
     const wide = Math.min(features.filter(isRangeFeature).length, Math.max(1, Math.round(FEATURE_SHARE * maxTcam)));
-    const trees = Math.round((maxTcam - wide) / (BLOCKS_PER_TREE - 1));
+    const trees = Math.floor((maxTcam - wide) / BLOCKS_PER_TREE);
     recipe.trees = Math.max(1, Math.min(trees, profile?.trees ?? MODEL_LIMITS.trees));
     recipe.leaves = profile?.leaves ?? MODEL_LIMITS.leaves;
     recipe.wideFeatures = Math.min(wide, maxTcam - (choices.trees?.[0] ?? 1));
@@ -60,7 +67,7 @@ function changesTo(recipe: Draft, { room: { profile, maxTcam }, featureSets, ...
   const { trees, wideFeatures = available } = recipe;
   const leaves = Math.min(recipe.leaves, maxTcam ? leavesWithin(maxTcam, trees, wideFeatures) : Infinity);
   const treeCounts = [1, 3, 4, 5].filter((count) => count <= (profile?.trees ?? (maxTcam ? count : trees)));
-  const wideCounts = [0.7, 1.35].map((factor) => Math.min(available, Math.round(wideFeatures * factor)));
+  const wideCounts = [0.75, 1.25].map((factor) => Math.min(available, Math.round(wideFeatures * factor)));
   const timeless = recipe.features.filter(({ name }) => !isTimeFeature(name));
   return [
     ...(choices.trees ?? treeCounts).map((count) => ({ trees: count })),
@@ -74,22 +81,22 @@ function changesTo(recipe: Draft, { room: { profile, maxTcam }, featureSets, ...
   ];
 }
 
-function beats(challenger: Candidate, holder: Candidate): boolean {
-  return (
-    challenger.f1 > holder.f1 + MARGIN.gain ||
-    (challenger.f1 >= holder.f1 - MARGIN.loss && challenger.tcamBlocks < holder.tcamBlocks)
-  );
+function challengers(holder: Candidate, others: Candidate[], { effectiveFlows }: Scrutiny): Candidate[] {
+  const margin = MARGIN.errors * Math.sqrt((holder.f1 * (1 - holder.f1)) / effectiveFlows);
+  const beats = ({ f1, tcamBlocks }: Candidate) =>
+    f1 > holder.f1 + margin || (f1 >= holder.f1 - MARGIN.loss && tcamBlocks < holder.tcamBlocks);
+  return others.filter(beats).sort((a, b) => b.f1 - a.f1);
 }
 
 /** The holder, unless others beat it: then the most accurate of those, or one as good that is smaller. */
-function winner(holder: Candidate, others: Candidate[]): Candidate {
-  const better = others.filter((other) => beats(other, holder)).sort((a, b) => b.f1 - a.f1);
+function winner(holder: Candidate, others: Candidate[], scrutiny: Scrutiny): Candidate {
+  const better = challengers(holder, others, scrutiny);
   const close = better.filter(({ f1 }) => f1 >= better[0].f1 - MARGIN.loss);
   return close.sort((a, b) => a.tcamBlocks - b.tcamBlocks).at(0) ?? holder;
 }
 
-/** `folds` is how many to validate each candidate on. */
-export async function search(run: Run, space: SearchSpace, folds: number, progress: Progress): Promise<Found> {
+export async function search(run: Run, space: SearchSpace, scrutiny: Scrutiny, progress: Progress): Promise<Found> {
+  const { folds } = scrutiny;
   const known = new Map<string, Promise<Candidate>>();
   const validate = (recipe: Recipe) => {
     const key = JSON.stringify(Object.entries(recipe).sort());
@@ -105,7 +112,7 @@ export async function search(run: Run, space: SearchSpace, folds: number, progre
   const start = startingRecipe(space);
   const starts = space.mode === 'packet' ? [start] : (space.n ?? DEFAULT_NS).map((n) => ({ ...start, n }));
   const [first, ...otherNs] = await tracked(starts.map(validate), progress, 0, 0.25);
-  const holder = winner(first, otherNs);
+  const holder = winner(first, otherNs, scrutiny);
   const base = holder.recipe as Draft;
 
   const changes = changesTo(base, space).filter((change) => affordable(changed(base, change)));
@@ -115,15 +122,12 @@ export async function search(run: Run, space: SearchSpace, folds: number, progre
     0.25,
     0.85,
   );
-  const helpful = changes
-    .map((change, at) => ({ change, candidate: singles[at] }))
-    .filter(({ candidate }) => beats(candidate, holder))
-    .sort((a, b) => b.candidate.f1 - a.candidate.f1)
-    .map(({ change }) => change)
+  const helpful = challengers(holder, singles, scrutiny)
+    .map((candidate) => changes[singles.indexOf(candidate)])
     .filter((change, at, all) => all.findIndex((other) => subjectOf(other) === subjectOf(change)) === at);
   const joined = [2, 3, 4, helpful.length]
     .map((count) => helpful.slice(0, count).reduce(changed, base))
     .filter(affordable);
   const combined = await tracked(joined.map(validate), progress, 0.85, 1);
-  return { candidates: await Promise.all(known.values()), pick: winner(holder, [...singles, ...combined]) };
+  return { candidates: await Promise.all(known.values()), pick: winner(holder, [...singles, ...combined], scrutiny) };
 }

@@ -23,7 +23,7 @@ import type { Keeping } from './read-flows.js';
 import type { Room } from './recipe.js';
 import { allFeatures, withFeatures } from './rows.js';
 import type { Choices, Found, Progress, SearchSpace } from './search-space.js';
-import { DEFAULT_NS, search } from './search.js';
+import { DEFAULT_NS, type Scrutiny, search } from './search.js';
 import { subsample } from './subsample.js';
 import type { Finished } from './workshop.js';
 
@@ -66,13 +66,17 @@ function profileFeatures({ features, tcpFlags }: Profile): Feature[] {
 }
 
 /** The features that training may use, once for each time shift. */
-export function featureSets({ profile, features: only, shift, mode }: TrainingOptions): Feature[][] {
+export function featureSets({ profile, features: only, shift, mode, method }: TrainingOptions): Feature[][] {
   const sets = profile ? [profileFeatures(profile)] : (shift ?? TIME_SHIFTS.slice(0, 3)).map(allFeatures);
   const wanted = only?.map(storedAs);
   const lacking = wanted?.find((name) => !sets[0].some((feature) => feature.name === name));
   if (lacking) throw new InputError(`--features: the profile does not have ${lacking}`);
+  // A UDP length repeats the IP length, and would only take a block and a share of its importance.
+  const worthwhile = (name: FeatureName) => Boolean(profile) || method === 'paper' || !name.startsWith('udp_len');
   return sets.map((set) =>
-    set.filter(({ name }) => (wanted?.includes(name) ?? true) && (mode !== 'packet' || !isFlowFeature(name))),
+    set.filter(
+      ({ name }) => (wanted?.includes(name) ?? worthwhile(name)) && (mode !== 'packet' || !isFlowFeature(name)),
+    ),
   );
 }
 
@@ -86,6 +90,13 @@ function spaceFor({ source }: Dataset, options: TrainingOptions): SearchSpace {
     .filter((set, at) => at === 0 || set.some(({ name }) => isTimeFeature(name)));
   if (sets[0].length === 0) throw new InputError(`none of the features is one that a ${mode} model here can use`);
   return { mode, n, trees, depth, leaves, maxFeatures, alpha, room: { profile, maxTcam }, featureSets: sets };
+}
+
+function scrutinyOf({ flows }: Dataset): Scrutiny {
+  const sum = (power: number) =>
+    flows.weight.reduce((all, weight, flow) => all + (weight * flows.packets[flow]) ** power, 0);
+  const deals = Math.min(MAX_DEALS, Math.ceil(SCORED_FLOWS / flows.label.length));
+  return { folds: FOLDS * deals, effectiveFlows: sum(1) ** 2 / sum(2) };
 }
 
 /** Of what training sees, so that it does not change with the files' names or format. */
@@ -133,14 +144,14 @@ export async function train(
   const { method, seed = 1, threads = 1 } = options;
   const space = spaceFor(dataset, options);
   const sample = subsample(dataset, SEARCH_FLOWS);
-  const deals = Math.min(MAX_DEALS, Math.ceil(SCORED_FLOWS / sample.flows.label.length));
-  const folds = method === 'paper' ? 1 : FOLDS * deals;
+  const scrutiny = scrutinyOf(sample);
+  const folds = method === 'paper' ? 1 : scrutiny.folds;
   const setup = { dataset: sample, room: space.room, seed };
   return withCrew(setup, threads, async (run) => {
     const searching: Progress = (share) => progress(0.95 * share);
     const found = await (method === 'paper'
       ? paperSearch(run, space, searching)
-      : search(run, space, folds, searching));
+      : search(run, space, scrutiny, searching));
     const { recipe } = found.pick;
     const [{ confusion }, { model, importances }] = await Promise.all([
       found.pick.confusion ? { confusion: found.pick.confusion } : run('validate', { recipe, folds }),

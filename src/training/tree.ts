@@ -1,5 +1,6 @@
 // A tree as the grower leaves it, and what can be read from it.
 import type { Tree, TreeNode } from '../forest/model.js';
+import { countUp } from './samples.js';
 
 export interface Fork {
   column: number;
@@ -81,25 +82,39 @@ export interface Routes {
   nodes: Uint16Array;
 }
 
+/** Moves the rows of a stretch that go left to its front, and returns where the others start. */
+function sendLeft(rows: Int32Array, start: number, end: number, values: Int32Array, cut: number): number {
+  let left = start;
+  for (let at = start; at < end; at++) {
+    const row = rows[at];
+    rows[at] = rows[left];
+    rows[left] = row;
+    left = (left + ((values[row] - cut - 1) >>> 31)) | 0;
+  }
+  return left;
+}
+
+/** Takes all rows through one fork after another, which is much faster than one row after another. */
 export function route(tree: GrownTree, columns: readonly Int32Array[], rowCount: number): Routes {
   const nodes = forkNodes(tree);
   const labels = new Uint8Array(2 * nodes.length + 1).fill(tree.root.label);
-  // For each node: its left child, its column and its cut.
-  const flat = new Int32Array(3 * labels.length);
+  const rows = countUp(rowCount);
+  // Each node's stretch of the rows, until it forks.
+  const starts = new Int32Array(labels.length);
+  const stops = new Int32Array(labels.length).fill(rowCount);
   for (let at = 0; at < nodes.length; at++) {
     const { column, cut, left, right } = tree.forks[at].fork!;
-    flat[3 * nodes[at]] = 2 * at + 1;
-    flat[3 * nodes[at] + 1] = column;
-    flat[3 * nodes[at] + 2] = cut;
+    const node = nodes[at];
+    starts[2 * at + 1] = starts[node];
+    stops[2 * at + 1] = starts[2 * at + 2] = sendLeft(rows, starts[node], stops[node], columns[column], cut);
+    stops[2 * at + 2] = stops[node];
+    stops[node] = 0;
     labels[2 * at + 1] = left.label;
     labels[2 * at + 2] = right.label;
   }
   const ends = new Uint16Array(rowCount);
-  for (let row = 0; row < rowCount; row++) {
-    let at = 0;
-    while (flat[3 * at]) at = flat[3 * at] + ((flat[3 * at + 2] - columns[flat[3 * at + 1]][row]) >>> 31);
-    ends[row] = at;
-  }
+  for (let node = 0; node < labels.length; node++)
+    for (let at = starts[node]; at < stops[node]; at++) ends[rows[at]] = node;
   return { ends, labels, nodes };
 }
 

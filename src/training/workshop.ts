@@ -12,9 +12,10 @@ import { codeOf, fitForest, growerFor, growForest, type Plot, type Quotas } from
 import { assignFolds, FOLDS } from './folds.js';
 import { classify, type Exam, examOf, mark, toModel } from './forest.js';
 import { type GridCell, rankGrid, scoreGrid } from './grid.js';
-import { DEFAULT_STYLE, type Recipe, type Room, samplesFor, trainingWeights } from './recipe.js';
+import { RANKING_FOREST, rankFeatures } from './ranking.js';
+import { type Recipe, type Room, samplesFor, trainingWeights } from './recipe.js';
 import { rowsOf, withFeatures } from './rows.js';
-import { merge } from './samples.js';
+import { merge, project, sorted } from './samples.js';
 import { Confusion } from './scores.js';
 import { type GrownTree, importances } from './tree.js';
 
@@ -36,12 +37,11 @@ export interface Finished {
   importances: { name: string; share: number }[];
 }
 
-const RANKING = { trees: 3, leaves: 400, keptShare: 0.7, fewestWide: 3, narrow: 3, narrowShare: 0.015 };
-
 export class Workshop {
   private readonly dataset: Dataset;
   private readonly folds: Uint8Array[] = [];
   private readonly rankings = new Map<string, Feature[]>();
+  private lastFold?: { key: string; plot: Plot; exam: Exam };
   private lastRows?: { key: string; rows: Rows };
 
   constructor(private readonly setup: Setup) {
@@ -88,13 +88,27 @@ export class Workshop {
 
   /** For each cell of the papers' grid, the indexes of the features from the most important to the least. */
   rankGrid({ recipe, cells }: { recipe: Recipe; cells: GridCell[] }): number[][] {
-    return rankGrid(this.plot(recipe, this.rows(recipe, recipe.features), this.flowsIn(0, false)), cells);
+    return rankGrid(this.firstFold(recipe).plot, cells);
   }
 
-  /** Each cell's F1 on the first fold, with only the chosen ones of the recipe's features. */
-  scoreGrid({ recipe, chosen, cells }: { recipe: Recipe; chosen: Feature[]; cells: GridCell[] }): number[] {
-    const rows = withFeatures(this.rows(recipe, recipe.features), chosen);
-    return scoreGrid(this.plot(recipe, rows, this.flowsIn(0, false)), this.exam(rows, 0), cells);
+  /** Each cell's F1 on the first fold, with only the recipe's features at the chosen indexes. */
+  scoreGrid({ recipe, chosen, cells }: { recipe: Recipe; chosen: number[]; cells: GridCell[] }): number[] {
+    const { plot, exam } = this.firstFold(recipe);
+    const features = chosen.map((at) => plot.features[at]);
+    return scoreGrid(
+      { ...plot, features, samples: sorted(project(plot.samples, chosen)) },
+      project(exam, chosen),
+      cells,
+    );
+  }
+
+  private firstFold(recipe: Recipe): { plot: Plot; exam: Exam } {
+    const key = JSON.stringify(recipe);
+    if (this.lastFold?.key !== key) {
+      const rows = this.rows(recipe, recipe.features);
+      this.lastFold = { key, plot: this.plot(recipe, rows, this.flowsIn(0, false)), exam: this.exam(rows, 0) };
+    }
+    return this.lastFold;
   }
 
   private flowsIn(fold: number, inside: boolean): Uint8Array {
@@ -120,32 +134,18 @@ export class Workshop {
     return { ...merge(exam), missed: exam.missed };
   }
 
-  /** The flags, the narrow features that matter, then the wide ones from best to worst. */
-  private ranking(task: Task, all: Rows): Feature[] {
-    const key = JSON.stringify([task.n, all.features]);
-    const known = this.rankings.get(key);
-    if (known) return known;
-    const recipe = { mode: task.mode, n: task.n, ...RANKING, features: all.features, style: DEFAULT_STYLE };
-    const flags = all.features.filter(({ name }) => isFlag(name));
-    let [features, dropped] = [all.features, [] as Feature[]];
-    // Features that say the same thing share their importance, so the worst go a few at a time.
-    for (let left = Infinity; left > RANKING.fewestWide;) {
-      const shares = importances(
-        growForest(this.plot(recipe, withFeatures(all, features), this.flowsIn(0, false))),
-        features.length,
+  private ranking({ mode, n }: Task, all: Rows): Feature[] {
+    const key = JSON.stringify([n, all.features]);
+    const weigh = (features: Feature[]) => {
+      const plot = this.plot(
+        { mode, n, features, ...RANKING_FOREST },
+        withFeatures(all, features),
+        this.flowsIn(0, false),
       );
-      const best = [...features.keys()].sort((a, b) => shares[b] - shares[a]);
-      const wide = best.map((at) => features[at]).filter(isRangeFeature);
-      const narrow = best
-        .filter((at) => shares[at] >= RANKING.narrowShare || wide.length === 0)
-        .map((at) => features[at]);
-      left = Math.max(RANKING.fewestWide, Math.floor(wide.length * RANKING.keptShare));
-      dropped = [...wide.slice(left), ...dropped];
-      const kept = narrow.filter((feature) => !isRangeFeature(feature) && !flags.includes(feature));
-      features = [...flags, ...kept.slice(0, RANKING.narrow), ...wide.slice(0, left)];
-    }
-    this.rankings.set(key, [...features, ...dropped]);
-    return [...features, ...dropped];
+      return importances(growForest(plot), features.length);
+    };
+    if (!this.rankings.has(key)) this.rankings.set(key, rankFeatures(all.features, weigh));
+    return this.rankings.get(key)!;
   }
 
   /** Picks the features, settles the leaves, and grows the forest within the room. */
