@@ -4,6 +4,7 @@
 // row order takes care of that other side. Values that cannot reach the split do not matter, nor do those
 // that bits already laid down rule out. So most splits fit into the unused stretches of existing bits.
 import type { Ternary } from '../bfrt/entries.js';
+import { CellSet, emptyPlane, hasCell, type Plane } from './cell-set.js';
 import type { Interval } from './lower.js';
 
 export type Cut = Interval & { cut: number };
@@ -22,15 +23,12 @@ export interface CodeBook {
   tests: SideTest[];
 }
 
-/** A set of cells, as a bit mask. */
-type Cells = bigint;
-
 /** Where a code bit must be 0 and where it must be 1. It is free elsewhere. */
-type Bit = [zeros: Cells, ones: Cells];
+type Bit = [zeros: Plane, ones: Plane];
 
 interface Sides {
-  left: Cells;
-  right: Cells;
+  left: CellSet;
+  right: CellSet;
   leftCount: number;
   rightCount: number;
 }
@@ -40,52 +38,46 @@ interface Placement {
   /** The bits that the test compares, each with its value on the tested side. */
   terms: [bit: number, value: number][];
   /** The cells that the last term has yet to rule out. */
-  rest: Cells;
+  rest: CellSet;
   cost: number;
-}
-
-const span = (first: number, last: number): Cells => ((1n << BigInt(last - first + 1)) - 1n) << BigInt(first);
-
-function countCells(cells: Cells): number {
-  let count = 0;
-  for (; cells; cells >>= 32n) for (let word = Number(cells & 0xffffffffn) | 0; word; word &= word - 1) count++;
-  return count;
 }
 
 const NEW_BIT_COST = 1e6;
 
-function placeSide(bits: Bit[], side: SideTest['side'], tested: Cells, other: Cells): Placement {
+/** `blank` is the bit that would be added. */
+function placeSide(bits: Bit[], blank: Bit, side: SideTest['side'], tested: CellSet, other: CellSet): Placement {
   const terms: Placement['terms'] = [];
   const usable: Placement['terms'] = [];
   let rest = other;
   for (let bit = 0; bit < bits.length; bit++) {
     for (let value = 0; value < 2; value++) {
-      if (bits[bit][1 - value] & tested) continue;
+      if (tested.overlaps(bits[bit][1 - value])) continue;
       usable.push([bit, value]);
-      if ((bits[bit][value] & tested) !== tested || !(bits[bit][1 - value] & rest)) continue;
+      if (!tested.isWithin(bits[bit][value]) || !rest.overlaps(bits[bit][1 - value])) continue;
       terms.push([bit, value]);
-      rest &= ~bits[bit][1 - value];
+      rest = rest.without(bits[bit][1 - value]);
     }
   }
-  if (!rest) return { side, terms, rest, cost: 0 };
+  if (rest.isEmpty) return { side, terms, rest, cost: 0 };
+  const freeCells = (bit: Bit) => tested.countOutside(bit) + rest.countOutside(bit);
   let best: [number, number] = [bits.length, 1];
-  let cost = NEW_BIT_COST + countCells(tested | rest);
+  let cost = NEW_BIT_COST + freeCells(blank);
   for (const [bit, value] of usable) {
-    if (bits[bit][value] & rest) continue;
-    const newlyFixed = countCells((tested | rest) & ~(bits[bit][0] | bits[bit][1]));
+    if (rest.overlaps(bits[bit][value])) continue;
+    const newlyFixed = freeCells(bits[bit]);
     if (newlyFixed < cost) [best, cost] = [[bit, value], newlyFixed];
   }
   return { side, terms: [...terms, best], rest, cost };
 }
 
-function place(bits: Bit[], { left, right }: Sides): Placement {
-  const [byLeft, byRight] = [placeSide(bits, 'left', left, right), placeSide(bits, 'right', right, left)];
+function place(bits: Bit[], blank: Bit, { left, right }: Sides): Placement {
+  const [byLeft, byRight] = [placeSide(bits, blank, 'left', left, right), placeSide(bits, blank, 'right', right, left)];
   const placement = byLeft.cost <= byRight.cost ? byLeft : byRight;
-  if (placement.rest) {
+  if (!placement.rest.isEmpty) {
     const [bit, value] = placement.terms[placement.terms.length - 1];
-    bits[bit] ??= [0n, 0n];
-    bits[bit][value] |= placement.side === 'left' ? left : right;
-    bits[bit][1 - value] |= placement.rest;
+    bits[bit] ??= [blank[0].slice(), blank[1].slice()];
+    (placement.side === 'left' ? left : right).addTo(bits[bit][value]);
+    placement.rest.addTo(bits[bit][1 - value]);
   }
   return placement;
 }
@@ -97,8 +89,8 @@ export function buildCodeBook(splits: Cut[], zeroAt: number): CodeBook {
   const sides = splits.map(({ low, cut, high }): Sides => {
     const [first, middle, last] = [low, cut, high].map(cellOf);
     return {
-      left: span(first, middle),
-      right: span(middle + 1, last),
+      left: CellSet.span(first, middle),
+      right: CellSet.span(middle + 1, last),
       leftCount: middle - first + 1,
       rightCount: last - middle,
     };
@@ -107,14 +99,12 @@ export function buildCodeBook(splits: Cut[], zeroAt: number): CodeBook {
   // Wide, even splits go first: they rule out the most for those that follow.
   const weight = sides.map(({ leftCount, rightCount }) => 2 * Math.min(leftCount, rightCount) + leftCount + rightCount);
   const bits: Bit[] = [];
+  const blank: Bit = [emptyPlane(cuts.length + 1), emptyPlane(cuts.length + 1)];
   const placements: Placement[] = [];
   for (const split of [...splits.keys()].sort((a, b) => weight[b] - weight[a]))
-    placements[split] = place(bits, sides[split]);
+    placements[split] = place(bits, blank, sides[split]);
 
-  const codeOf = (cell: number) => {
-    const member = 1n << BigInt(cell);
-    return bits.reduceRight((code, [, ones]) => (code << 1n) | (ones & member ? 1n : 0n), 0n);
-  };
+  const codeOf = (cell: number) => BigInt(bits.reduceRight((digits, [, ones]) => digits + hasCell(ones, cell), '0b0'));
   const flipped = codeOf(cellOf(zeroAt));
   const tests = placements.map(({ side, terms }) => {
     const mask = terms.reduce((sum, [bit]) => sum | (1n << BigInt(bit)), 0n);
