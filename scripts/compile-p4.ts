@@ -8,7 +8,7 @@ import { parseArgs } from 'node:util';
 import { readProgram } from '../src/bfrt/program.js';
 import { messageOf } from '../src/common/errors.js';
 import { writeOutput } from '../src/common/files.js';
-import { compilerArguments, emitProgram } from '../src/pipeline/emit-p4.js';
+import { compiledFolder, compilerArguments, emitProgram } from '../src/pipeline/emit-p4.js';
 import { profileDocument } from '../src/pipeline/profile.js';
 import { estimateStages, tcamBlocks } from '../src/pipeline/resources.js';
 import { writeProgram } from '../src/pipeline/write-program.js';
@@ -40,8 +40,8 @@ async function build(name: string, folder: string, compiler: ReturnType<typeof f
   const profile = await profileNamed(name);
   const files = await emitProgram(profile);
   await writeProgram(folder, files);
-  compile(compiler.command, compilerArguments(profile.chip, 'build'), folder);
-  const output = join(folder, 'build');
+  compile(compiler.command, compilerArguments(profile.chip), folder);
+  const output = join(folder, compiledFolder(profile.chip));
   const { info } = await readProgram(output);
   const resources = readResources(output);
 

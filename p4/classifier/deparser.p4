@@ -45,7 +45,7 @@ control JewelDeparser(
                 meta.class, meta.path, meta.slot });
         }
 #endif
-        // The checksum unit skips the fields of invalid headers.
+        // Option words that were never parsed add nothing to the sum.
         hdr.new_checksum.value = ipv4_checksum.update({
             hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dscp, hdr.ipv4.ecn, hdr.ipv4.total_len,
             hdr.ipv4.identification, hdr.ipv4.flags, hdr.ipv4.fragment,

@@ -27,7 +27,7 @@
 typedef bit<4> jewel_predicate_t;
 #define JEWEL_COLLIDED 1 // neither this flow's nor expired
 #define JEWEL_CLAIMED 4  // not this flow's, but expired or free
-#define JEWEL_BOTH 8
+#define JEWEL_BOTH 8     // this flow's, and the second comparison holds too
 
 // Put JEWEL_CONTAINERS(meta.jewel) before the struct that holds the classifier's metadata, with your own path to it.
 // A stateful ALU reads each of its inputs from one whole container, and a digest sends whole containers.

@@ -50,7 +50,7 @@ async function run(options: Options): Promise<void> {
       `Wrote ${files.size} files to ${output}; the profile is ${join(output, PROFILE_FILE)}`,
       `TCAM blocks for the model, in ${banks === 1 ? 'one bank' : 'two banks'}: ${result.tcamBlocks}`,
       `Stages: about ${result.estimatedStages} of a ${chip}'s ${STAGES[chip]}`,
-      `Compile it in that folder: bf-p4c ${compilerArguments(chip, 'build').join(' ')}`,
+      `Compile it in that folder: bf-p4c ${compilerArguments(chip).join(' ')}`,
     ].join('\n'),
   );
 }

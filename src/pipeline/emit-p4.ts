@@ -147,9 +147,12 @@ function formatProfile(profile: Profile): string {
   return document.toString({ lineWidth: 0 });
 }
 
+/** The daemon names a program after this folder. */
+export const compiledFolder = (chip: Chip) => `jewel.${chip}`;
+
 /** For p4c or bf-p4c, run in the program's folder. */
-export function compilerArguments(chip: Chip, output: string): string[] {
-  return ['--target', chip, '--arch', chip === 'tofino' ? 'tna' : 't2na', '-o', output, MAIN_FILE];
+export function compilerArguments(chip: Chip): string[] {
+  return ['--target', chip, '--arch', chip === 'tofino' ? 'tna' : 't2na', '-o', compiledFolder(chip), MAIN_FILE];
 }
 
 /** Every file of the program for a profile, by its relative path. */

@@ -2,7 +2,7 @@ import { type Feature, featureBits, FEATURE_NAMES, type TimeWindow } from '../tr
 import { featureRows, isRangeFeature } from './feature-rows.js';
 import type { ForestCode } from './forest-code.js';
 import type { Chip, Envelope, Profile, TableFeature } from './profile.js';
-import { featureBlocks, leavesInBlocks, rowsInBlocks, TCAM_BLOCK_ROWS, treeTableSize } from './resources.js';
+import { featureBlocks, leavesInBlocks, MAX_SLOTS, rowsInBlocks, TCAM_BLOCK_ROWS, treeTableSize } from './resources.js';
 
 export interface FitOptions {
   chip?: Chip;
@@ -11,7 +11,7 @@ export interface FitOptions {
   headroom?: number;
 }
 
-const FITTED_CAPACITY = { slots: 65_536, rules: { ipv4: 65_536, ipv6: 8192 } };
+const FITTED_RULES = { ipv4: 65_536, ipv6: 8192 };
 
 /** A range match starts on a nibble, so its table may keep a few more bits than the model's window. */
 function asHeld(feature: Feature): Feature {
@@ -39,7 +39,8 @@ export function fitProfile(code: ForestCode, { chip = 'tofino', banks = 1, headr
     banks,
     trees: code.trees.length,
     leaves: leavesInBlocks(Math.ceil(treeTableSize({ banks, leaves }) / TCAM_BLOCK_ROWS), banks),
-    ...FITTED_CAPACITY,
+    slots: MAX_SLOTS[chip],
+    rules: { ...FITTED_RULES },
     // A tree without splits still needs a key.
     tcpFlags: code.trees.some(({ readsFlags, books }) => readsFlags || books.size === 0),
     features,

@@ -21,6 +21,8 @@ export const STAGE = {
   registers: 4,
 };
 export const STAGES: Record<Chip, number> = { tofino: 12, tofino2: 20 };
+/** On a Tofino 2, the compiler cannot place the 33 SRAM blocks of 65,536 leases. */
+export const MAX_SLOTS: Record<Chip, number> = { tofino: 65_536, tofino2: 32_768 };
 
 /** The `size` of a feature's table in P4. */
 export function featureTableSize(feature: TableFeature, banks: number): number {
@@ -151,6 +153,7 @@ export function chipProblems(profile: Profile): string[] {
     'SRAM blocks',
     'use fewer rules or slots',
   );
+  check(profile.slots, MAX_SLOTS[profile.chip], 'slots in one register', 'use fewer slots');
   const widest = Math.max(...treeIndexes(profile).map((tree) => treeKeyBytes(profile, tree)));
   check(widest, STAGE.ternaryKeyBytes - 1, 'key bytes for one tree', 'use fewer code bits');
   check(estimateStages(profile), stages, 'stages', 'use fewer flow features, rules, trees, leaves or code bits');

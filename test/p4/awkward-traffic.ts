@@ -8,8 +8,8 @@ const CLOCK_PERIOD = 2 ** 32;
 const LIVE_FLOWS = 6;
 const SHARED_SLOTS = 4;
 
-/** A flow whose source port is chosen to give it one of a few slots. */
-function crowdedFlow(random) {
+/** A flow whose source port is chosen to give it this slot, counted back from the last. */
+function flowInSlot(random, slot, port) {
   const byte = () => between(random, 1, 254);
   const [src, dst] =
     random() < 0.3 ? [`2001:db8:${byte()}::1`, `2001:db8:2::${byte()}`] : [`198.18.0.${byte()}`, `203.0.113.${byte()}`];
@@ -17,9 +17,13 @@ function crowdedFlow(random) {
   const flow = { src, dst, srcPort: 0, dstPort, protocol: pick(random, [6, 6, 17]) };
   const key = FlowKey.of(flow);
   // Each of the 65,536 ports gives another CRC-16.
-  while (key.slotHash() < 2 ** 16 - SHARED_SLOTS)
-    key.bytes.writeUInt16BE(++flow.srcPort, KEY_LAYOUT[4].src_port.offset);
-  return { flow, key, port: pick(random, [PORTS[0], PORTS[0], PORTS[1], pick(random, PORTS)]) };
+  while (key.slotHash() !== 0xffff - slot) key.bytes.writeUInt16BE(++flow.srcPort, KEY_LAYOUT[4].src_port.offset);
+  return { flow, key, slot, port };
+}
+
+function crowdedFlow(random) {
+  const port = pick(random, [PORTS[0], PORTS[0], PORTS[1], pick(random, PORTS)]);
+  return flowInSlot(random, between(random, 1, SHARED_SLOTS), port);
 }
 
 function packetOf(random, { flow, key }) {
@@ -55,8 +59,13 @@ export function* awkwardTraffic(random, timeout) {
     if (random() < 0.05) flows[between(random, 0, LIVE_FLOWS - 1)] = crowdedFlow(random);
     if (random() < 0.6) flow = pick(random, flows);
     const untilWrap = CLOCK_PERIOD - (ticks % CLOCK_PERIOD);
-    const jumps = [timeout, timeout - 1, spread(18), spread(22), spread(32), Math.max(0, untilWrap - spread(16))];
+    const jumps = [timeout, spread(18), spread(22), spread(32), Math.max(0, untilWrap - spread(16))];
     ticks += random() < 0.15 ? pick(random, jumps) : spread(11) - 1;
     yield [{ ...packetOf(random, flow), ticks }, flow.port];
+    // A rival arrives on the last tick of that packet's lease, or on the first after it.
+    if (random() < 0.04) {
+      ticks += timeout - between(random, 0, 1);
+      yield [{ ...packetOf(random, flowInSlot(random, flow.slot, flow.port)), ticks }, flow.port];
+    }
   }
 }

@@ -75,6 +75,7 @@ describe('a profile that cannot fit its chip says what runs out', () => {
   test.each([
     [{ leaves: 8192, features: { ip_len: { codeBits: 512 } } }, /TCAM blocks, and a tofino has 288/],
     [{ rules: { ipv4: 2 ** 20 } }, /SRAM blocks, and a tofino has 960/],
+    [{ chip: 'tofino2', slots: 65536 }, /65536 slots in one register, and a tofino2 has 32768/],
     [{ features: wide }, /73 key bytes for one tree/],
   ])('%j', (changes, message) => {
     expect(chipProblems(parse(changes)).join('\n')).toMatch(message);

@@ -66,7 +66,7 @@ Primary = width:(@$[0-9]+ 'w')? digits:Digits { return { kind: 'number', width: 
 Arguments = '(' _ @Expression|.., Comma| ')' _
 
 // None of these changes what a program computes.
-Annotations = ('@' ('pa_container_size' / 'entries_with_ranges' / 'pack' / 'noWarn' / 'in_hash' / 'defaultonly') End ('(' [^)]* ')' _)?)*
+Annotations = ('@' ('pa_container_size' / 'entries_with_ranges' / 'pack' / 'placement_priority' / 'noWarn' / 'in_hash' / 'defaultonly') End ('(' [^)]* ')' _)?)*
 
 Digits = @$('0x' [0-9a-f]i+ / [0-9]+) _
 Name = @$([a-z_]i [a-z0-9_]i*) _
