@@ -28,9 +28,10 @@ export function classTable({ classes, flowWeighted }: Evaluation): TextTable {
   const rows = classes.map(({ label, support, precision, recall, f1 }, at) => [
     label,
     count(support),
-    ...[precision, recall, f1, flowWeighted.classes[at].f1].map((value) => (support > 0 ? score(value) : '-')),
+    ...[precision, recall, f1, flowWeighted.classes[at].f1].map(score),
   ]);
-  return { header: ['Class', 'Packets', 'Precision', 'Recall', 'F1', 'F1 by flow'], rows };
+  const header = ['Class', 'Packets', 'Precision', 'Recall', 'F1', 'F1 by flow'];
+  return { header, rows: rows.filter((_, at) => classes[at].support > 0) };
 }
 
 function confusionTable({ confusion: { labels, packets } }: Evaluation): TextTable {

@@ -28,12 +28,41 @@ class Pickled {
   }
 }
 
-/** The parser takes some lengths as signed, and would go round in circles on a negative one. */
-class ForwardReader extends BufferReader {
+/** Thousands of trees take fewer. */
+const MAX_OPCODES = 2_000_000;
+/** DICT and LONG4. No forest's pickle has them, and the parser can take unbounded time over them. */
+const REFUSED_OPCODES = [0x64, 0x8b];
+
+/** Keeps the parser's work in proportion to the file. */
+class GuardedReader extends BufferReader {
+  private opcodes = 0;
+
+  constructor(private readonly source: Uint8Array) {
+    super(source);
+  }
+
+  /** The parser asks this before each opcode. */
+  override hasNext(): boolean {
+    if (++this.opcodes > MAX_OPCODES) throw new Error('it has too many parts');
+    if (REFUSED_OPCODES.includes(this.source[this.position])) throw new Error('it has an unexpected opcode');
+    return super.hasNext();
+  }
+
+  /** The parser's own writes to the console about a damaged length. */
+  override uint64(): number {
+    return this.uint32() + 2 ** 32 * this.uint32();
+  }
+
+  /** The parser takes some lengths as signed, and would go round in circles on a negative one. */
   override skip(offset: number): void {
     if (offset < 0) throw new Error('a length is negative');
     super.skip(offset);
   }
+}
+
+function whole(value: unknown): number {
+  if (!Number.isInteger(value)) throw new Error('a count is not a whole number');
+  return value as number;
 }
 
 function text(value: unknown): string {
@@ -105,7 +134,7 @@ const NO_CHILD = -1;
 
 function readTree(estimator: unknown, classCount: number): SourceTree {
   const tree = attribute(estimator, 'tree_');
-  const count = attribute(tree, 'node_count') as number;
+  const count = whole(attribute(tree, 'node_count'));
   checkCount((count + 1) / 2, 'leaves in a tree');
   const records = bytesOf(asArray(attribute(tree, 'nodes')));
   const values = itemsOf(attribute(tree, 'values')) as number[];
@@ -133,7 +162,7 @@ function readTree(estimator: unknown, classCount: number): SourceTree {
 export function readPickledForest(bytes: Uint8Array): SourceForest {
   try {
     const parser = new Parser({ nameResolver: { resolve }, unpicklingTypeOfDictionary: 'Map' });
-    const forest = parser.read<unknown>(new ForwardReader(bytes));
+    const forest = parser.read<unknown>(new GuardedReader(bytes));
     if (!(forest instanceof Pickled) || !forest.name.endsWith('Classifier')) throw new Error('it holds something else');
     if (!attribute(forest, 'classes_')) throw new InputError('the classifier has not been fitted');
     if (attribute(forest, 'n_outputs_') !== 1) throw new InputError('expected a classifier with one output');
@@ -146,7 +175,7 @@ export function readPickledForest(bytes: Uint8Array): SourceForest {
       library: `scikit-learn ${text(attribute(forest, '_sklearn_version'))}`,
       classes,
       featureNames: names ? itemsOf(names).map(String) : undefined,
-      featureCount: Number(attribute(forest, 'n_features_in_') ?? attribute(forest, 'n_features_')),
+      featureCount: whole(attribute(forest, 'n_features_in_') ?? attribute(forest, 'n_features_')),
       trees: estimators.map((estimator) => readTree(estimator, classes.length)),
     };
   } catch (error) {

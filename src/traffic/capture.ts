@@ -72,13 +72,13 @@ class CaptureDecoder implements FrameCursor {
   }
 }
 
+/** Chunks are copied out of it at their own size, so that a small file allocates little. */
+const scratch = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+
 /** Reads synchronously: with hundreds of small files, the thread pool would cost more than the parsing. */
 function* readChunks(file: number): Generator<Buffer, void> {
-  for (;;) {
-    const chunk = Buffer.allocUnsafeSlow(CHUNK_BYTES);
-    const length = readSync(file, chunk);
-    if (length === 0) return;
-    yield chunk.subarray(0, length);
+  for (let length = readSync(file, scratch); length > 0; length = readSync(file, scratch)) {
+    yield Buffer.from(scratch.subarray(0, length));
   }
 }
 

@@ -11,7 +11,9 @@ export function ticksToMs(ticks: number): number {
   return ticks / TICKS_PER_MS;
 }
 
-/** Exact, though nanoseconds since 1970 exceed 2^53: a second is 1,953,125 × 2^9 ns. */
+/** Nanoseconds since 1970 exceed 2^53, but these steps do not: a second is 1,953,125 × 2^9 ns. */
+const STEP = { nanoseconds: 2 ** 9, perSecond: 1_953_125, perTick: 2 ** (TICK_SHIFT - 9) };
+
 export function timestampToTicks(seconds: number, nanoseconds: number): number {
-  return Math.floor((seconds * 1_953_125 + Math.floor(nanoseconds / 2 ** 9)) / 2 ** (TICK_SHIFT - 9));
+  return Math.floor((seconds * STEP.perSecond + Math.floor(nanoseconds / STEP.nanoseconds)) / STEP.perTick);
 }

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { DEFAULT_TIMING } from '../../src/analysis/controller.js';
 import { dimension, recommend } from '../../src/analysis/dimension.js';
 import { evaluate } from '../../src/analysis/evaluate.js';
@@ -12,6 +13,7 @@ import { modelSchema, writeModel } from '../../src/forest/model.js';
 import { predict } from '../../src/forest/predict.js';
 import { fitProfile } from '../../src/pipeline/fit.js';
 import { codeForest } from '../../src/pipeline/forest-code.js';
+import { parseProfile, profileDocument, readProfile } from '../../src/pipeline/profile.js';
 import { buildPacket } from '../../src/traffic/build-packet.js';
 import { msToTicks } from '../../src/traffic/clock.js';
 import { FlowIndex } from '../../src/traffic/flow-index.js';
@@ -266,7 +268,10 @@ describe('the commands', () => {
       '--report',
       report,
     ]);
-    expect(stdout).toContain('\nslots: 65536\nrules: { ipv4: 1024, ipv6: 1024 }\n');
+    const { timeouts, ...lines } = parse(stdout.split('\n\n')[1]);
+    const profile = parseProfile({ ...profileDocument(await readProfile('standard')), ...lines }, 'pasted');
+    expect(profile).toMatchObject({ slots: 65_536, rules: { ipv4: 1024, ipv6: 1024 } });
+    expect(timeouts).toEqual({ slot: '1000ms' });
     expect(stdout).not.toContain('F1');
     expect(readFileSync(report, 'utf8')).toContain('Use 65,536 slots');
   });

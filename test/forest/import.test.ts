@@ -174,6 +174,8 @@ describe('a file that is no forest', () => {
     ['written by joblib', pickle('cjoblib.numpy_pickle\nNumpyArrayWrapper\n')],
     ['has not been fitted', pickle('csklearn.tree._classes\nDecisionTreeClassifier\n)\x81}b')],
     ['it holds something else', pickle(']')],
+    ['it has too many parts', pickle('N0'.repeat(1_000_001))],
+    ['it has an unexpected opcode', pickle('(]Nd')],
     ['a length is negative', pickle('B\xfb\xff\xff\xff')],
     ['expected an ONNX model, or an uncompressed', Buffer.alloc(0)],
     ['with one TreeEnsembleClassifier, found 0', Buffer.of(0x08, 8)],
@@ -182,7 +184,7 @@ describe('a file that is no forest', () => {
   });
 
   test('cannot reach a prototype', async () => {
-    const polluting = `(${name('__proto__')}(${name('polluted')}K\x01dd`;
+    const polluting = `}${name('__proto__')}}${name('polluted')}K\x01ss`;
     for (const body of [polluting, `]${polluting}b`, `cnumpy\ndtype\n}${name('prototype')}${polluting}sb`]) {
       await expect(importBytes(pickle(body))).rejects.toThrow(InputError);
     }
