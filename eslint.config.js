@@ -48,4 +48,18 @@ export default [
   ...tseslint.configs.recommendedTypeCheckedOnly.map((config) => ({ ...config, files: ['src/**/*.ts'] })),
   { files: ['src/**/*.ts'], languageOptions: { parserOptions: { projectService: true } } },
   ...importDirection,
+  {
+    // The browser is served this folder alone.
+    files: ['src/page/**'],
+    rules: {
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            { regex: '^(?!\\./)', allowTypeImports: true, message: 'src/page may import only types from outside.' },
+          ],
+        },
+      ],
+    },
+  },
 ];

@@ -10,6 +10,7 @@ import { eventRoutes } from './event-routes.js';
 import { flowRoutes } from './flow-routes.js';
 import { modelRoutes } from './model-routes.js';
 import { handleError, sendProblem } from './problems.js';
+import { statusPage } from './status-page.js';
 import { switchRoutes } from './switch-routes.js';
 
 const REQUEST_TIMEOUT_MS = 60_000;
@@ -71,6 +72,7 @@ export async function buildApp(daemon: Daemon): Promise<FastifyInstance> {
     },
   });
   healthRoutes(app, daemon);
+  statusPage(app);
   await app.register(
     async (api) => {
       api.addHook(

@@ -7,7 +7,7 @@ import { answers, type Routes } from './routes.js';
 
 const params = z.object({ name: nameSchema });
 
-const summarySchema = z.object({
+export const summarySchema = z.object({
   name: z.string(),
   digest: z.string(),
   mode: z.enum(MODES),
