@@ -1,4 +1,3 @@
-import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { formatComparison } from '../analysis/compare-text.js';
@@ -12,13 +11,13 @@ import { checkOutputs } from './check-outputs.js';
 import { LIST_HELP, withLabelOptions } from './label-options.js';
 import { commaList, examples, integerFrom, report, warn } from './options.js';
 import { withProgress } from './progress.js';
+import { threadsOption } from './threads-option.js';
 import { slotCount, timingFrom, type TimingOptions, withControllerOptions, withSlotTimeout } from './timing-options.js';
 
 /** Two stages' worth: about what the Jewel paper's own program takes. */
 const DEFAULT_TCAM_BLOCKS = 2 * STAGE.tcamBlocks;
 /** What one row of Mousika's table takes in width. */
 const FEWEST_TCAM_BLOCKS = 3;
-const MAX_DEFAULT_THREADS = 8;
 
 interface Options extends LabelOptions, TimingOptions, Omit<CompareOptions, 'timing'> {
   testCaptures?: string[];
@@ -58,7 +57,6 @@ async function run(list: string, testList: string, options: Options): Promise<vo
 
 export function define(command: Command): void {
   const blocks = integerFrom(FEWEST_TCAM_BLOCKS, STAGES.tofino * STAGE.tcamBlocks);
-  const threads = Math.min(availableParallelism(), MAX_DEFAULT_THREADS);
   command
     .argument('<list>', `to train on: ${LIST_HELP}`)
     .argument('<test-list>', 'to score on, in any of the same forms')
@@ -66,7 +64,7 @@ export function define(command: Command): void {
     .option('--max-tcam <blocks>', 'the TCAM that a system may take', blocks, DEFAULT_TCAM_BLOCKS)
     .option('--slots <n>', 'the flow slots of the systems that keep state', slotCount, 65_536)
     .option('--seed <n>', 'the same seed and data give the same result', integerFrom(0, 2 ** 32 - 1), 1)
-    .option('--threads <n>', 'worker threads; the result does not depend on it', integerFrom(1, 256), threads);
+    .addOption(threadsOption());
   withLabelOptions(withControllerOptions(withSlotTimeout(command)))
     .option('--test-captures <path...>', 'what --captures is to the list, for the test list')
     .option('--models <folder>', 'save the models that Jewel’s pipeline can load')

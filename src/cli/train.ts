@@ -1,6 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
-import { basename, resolve } from 'node:path';
+import { basename } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../common/errors.js';
 import { writeOutput } from '../common/files.js';
@@ -11,12 +9,12 @@ import { FEATURE_NAMES, type FeatureName, findFeature, TIME_SHIFTS } from '../tr
 import { loadDataset, type LoadOptions } from '../training/load.js';
 import { formatSummary, summarise } from '../training/summary.js';
 import { METHODS, train } from '../training/train.js';
+import { checkOutputs } from './check-outputs.js';
 import { LIST_HELP, withLabelOptions } from './label-options.js';
 import { commaList, examples, integerFrom, numberFrom, report, warn } from './options.js';
 import { withProgress } from './progress.js';
+import { threadsOption } from './threads-option.js';
 
-/** Each thread holds a copy of the search's data, and a round of the search has few more candidates. */
-const MAX_DEFAULT_THREADS = 8;
 const MAX_TCAM_BLOCKS = 480;
 
 interface Options extends Omit<LoadOptions, 'profile'> {
@@ -44,11 +42,7 @@ function timeShift(text: string): number {
 
 /** Finds a wrong command before the training, not after it. */
 function checkUsage(list: string, { output, report, method, mode, n, alpha, maxFeatures }: Options): void {
-  const outputs = report === undefined ? [output] : [output, report];
-  const folder = outputs.find((path) => existsSync(path) && statSync(path).isDirectory());
-  if (folder) throw new InputError(`${folder}: expected a file, found a folder`);
-  if (new Set([list, ...outputs].map((path) => resolve(path))).size <= outputs.length)
-    throw new InputError('expected the list, the model and the report to be different files');
+  checkOutputs([list], [output, report]);
   if (method !== 'paper' && (alpha ?? maxFeatures) !== undefined)
     throw new InputError('--alpha and --max-features need --method paper');
   if (mode === 'packet' && n) throw new InputError('--n: a packet model has no n');
@@ -79,7 +73,6 @@ async function run(list: string, given: Options): Promise<void> {
 
 export function define(command: Command): void {
   const counts = (low: number, high: number) => listOf(integerFrom(low, high));
-  const threads = Math.min(availableParallelism(), MAX_DEFAULT_THREADS);
   command
     .argument('<list>', `${LIST_HELP}; or a CSV of feature rows`)
     .requiredOption('-o, --output <model>', 'the model file to write')
@@ -115,7 +108,7 @@ export function define(command: Command): void {
       integerFrom(1, FEATURE_NAMES.length),
     )
     .option('--alpha <weight>', 'paper method: the weight of F1 against TCAM (default: 0.5)', numberFrom(0, 1))
-    .option('--threads <n>', 'worker threads; the result does not depend on it', integerFrom(1, 256), threads)
+    .addOption(threadsOption())
     .addHelpText(
       'after',
       examples(
