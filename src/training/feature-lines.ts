@@ -30,11 +30,10 @@ export async function featureLines(
 
   const seen = new Uint32Array(ids.length).fill(task.mode === 'flow' ? (task.n ?? 1) - 1 : 0);
   const positions = flow.map((own) => ++seen[own]);
-  const shown = FEATURE_NAMES.map((name) => ({
-    name,
-    column: columns[features.findIndex((feature) => feature.name === storedAs(name))] as Int32Array | undefined,
-    by: divisor(name, task.n ?? 1),
-  })).filter(({ column }) => column);
+  const shown = FEATURE_NAMES.flatMap((name) => {
+    const at = features.findIndex((feature) => feature.name === storedAs(name));
+    return at < 0 ? [] : [{ name, column: columns[at], by: divisor(name, task.n ?? 1) }];
+  });
   const labelled = captures.labels.some(Boolean);
   return {
     header: ['flow', 'packet', 'covers', ...shown.map(({ name }) => name), ...(labelled ? ['label', 'file'] : [])],
@@ -43,7 +42,7 @@ export async function featureLines(
       ids[flow[row]],
       positions[row],
       covers[row],
-      ...shown.map(({ column, by }) => (column![row] === ABSENT ? ABSENT : column![row] / by)),
+      ...shown.map(({ column, by }) => (column[row] === ABSENT ? ABSENT : column[row] / by)),
       ...(labelled ? [captures.labels[label[row]], captures.traces[dataset.flows.trace[flow[row]]][0].path] : []),
     ],
   };

@@ -67,6 +67,8 @@ function profileFeatures({ features, tcpFlags }: Profile): Feature[] {
 
 /** The features that training may use, once for each time shift. */
 export function featureSets({ profile, features: only, shift, mode, method }: TrainingOptions): Feature[][] {
+  if (profile && shift)
+    throw new InputError('--shift: the profile fixes the time shifts; use --max-tcam without a profile');
   const sets = profile ? [profileFeatures(profile)] : (shift ?? TIME_SHIFTS.slice(0, 3)).map(allFeatures);
   const wanted = only?.map(storedAs);
   const lacking = wanted?.find((name) => !sets[0].some((feature) => feature.name === name));
