@@ -4,14 +4,22 @@ import { count, duration, formatTable, score, type TextTable } from './text.js';
 export const describeTcam = ({ tcamBlocks, tcamIsEstimate }: SystemResult) =>
   `${tcamIsEstimate ? '~' : ''}${tcamBlocks}`;
 
+/** The systems with the highest score, as far as it is printed, and the rest in their order. */
+function ranking(systems: SystemResult[], of: (result: SystemResult) => number) {
+  const ranked = systems.toSorted((a, b) => of(b) - of(a));
+  const best = score(of(ranked[0]));
+  const leaders = ranked.filter((result) => score(of(result)) === best).map(({ system }) => system);
+  const lead = `${new Intl.ListFormat('en-GB').format(leaders)} ${leaders.length > 1 ? 'score' : 'scores'} highest`;
+  return { lead, best, next: ranked.at(leaders.length) };
+}
+
 export function describeOrder({ systems }: Comparison): string {
-  const [first, second] = [systems[0], systems.at(1)];
-  const [byFlow] = systems.toSorted((a, b) => b.flowWeighted.f1.mean - a.flowWeighted.f1.mean);
-  if (!second) return `${first.system} reaches mean F1 ${score(first.f1.mean)}.`;
+  const { lead, best, next } = ranking(systems, ({ f1 }) => f1.mean);
+  const byFlow = ranking(systems, ({ flowWeighted }) => flowWeighted.f1.mean);
+  const follower = next ? `; ${next.system} follows with ${score(next.f1.mean)}` : '';
   return (
-    `${first.system} scores highest over packets, with mean F1 ${score(first.f1.mean)}; ` +
-    `${second.system} follows with ${score(second.f1.mean)}. ` +
-    `With every flow weighing the same, ${byFlow.system} leads${byFlow === first ? ' too' : ''} (${score(byFlow.flowWeighted.f1.mean)}).`
+    `${lead} over packets, with mean F1 ${best}${follower}. ` +
+    `With every flow weighing the same, ${byFlow.lead} (${byFlow.best}).`
   );
 }
 

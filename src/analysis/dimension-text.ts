@@ -1,6 +1,8 @@
 import type { Dimensioning, Setting } from './dimension.js';
 import { count, duration, formatTable, percent, score, type TextTable } from './text.js';
 
+const OVERLOADED_BELOW = 0.95;
+
 export const peakRules = ({ peakRules: { ipv4, ipv6 } }: Setting) => ipv4 + ipv6;
 
 export function describeAnswer({ recommended, best, traffic }: Dimensioning): string {
@@ -8,7 +10,7 @@ export function describeAnswer({ recommended, best, traffic }: Dimensioning): st
   const scored = f1 ? `, and mean F1 is ${score(f1.mean)} (at best ${score(best.f1!)})` : '';
   return (
     `${percent(onTime)} of the flows that reach packet ${traffic.n} get their verdict on time ` +
-    `(at best ${percent(best.onTime)})${scored}.`
+    `(at best ${percent(best.onTime)})${scored}.${best.onTime < OVERLOADED_BELOW ? ' No setting of the grid copes well with this load.' : ''}`
   );
 }
 

@@ -61,7 +61,7 @@ export function define(command: Command): void {
     .argument('<list>', `to train on: ${LIST_HELP}`)
     .argument('<test-list>', 'to score on, in any of the same forms')
     .option('--systems <a,b,…>', 'the systems to compare', systemNames, SYSTEM_NAMES)
-    .option('--max-tcam <blocks>', 'the TCAM that a system may take', blocks, DEFAULT_TCAM_BLOCKS)
+    .option('--max-tcam <blocks>', 'the TCAM budget of the systems that fill tables', blocks, DEFAULT_TCAM_BLOCKS)
     .option('--slots <n>', 'the flow slots of the systems that keep state', slotCount, 65_536)
     .option('--seed <n>', 'the same seed and data give the same result', integerFrom(0, 2 ** 32 - 1), 1)
     .addOption(threadsOption());

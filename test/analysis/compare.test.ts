@@ -62,7 +62,7 @@ test('the comparison keeps each system within its limits, and scores as the soft
   expect(scores).toEqual(scores.toSorted((a, b) => b - a));
   expect(scores[6]).toBeGreaterThan(0.4);
   expect(Math.max(...systems.map(({ estimatedStages }) => estimatedStages))).toBeLessThanOrEqual(12);
-  expect(readFileSync(report, 'utf8')).toContain(`${systems[0].system} scores highest`);
+  expect(readFileSync(report, 'utf8')).toContain(`highest over packets, with mean F1 ${scores[0].toFixed(3)}`);
 
   const saved = readdirSync(models).map((file) => file.replace('.json', ''));
   expect(saved).toEqual(['flowrest', 'jewel', 'pforest', 'planter', 'soter']);

@@ -7,12 +7,14 @@ import { type Bench, costOf, entrantOf, type System } from './system.js';
 /** The stages that the levels can have. The others go to forwarding and, for flows, to their state. */
 const LEVEL_STAGES = { packet: 10, flow: 6 };
 
+/** More than such small trees can take. With a budget, the search keeps to as many flow features as a chip has room for. */
+const SEARCH_BLOCKS = 48;
+
 /** Whichever validates better: deeper trees on headers, or shallower ones with flow features. */
 async function withinStages(bench: Bench, stagesPerLevel: number, trees: number[]) {
   const best = (mode: 'packet' | 'flow') => {
     const depth = LEVEL_STAGES[mode] / stagesPerLevel;
-    // The budget keeps the flow features within the registers of a chip.
-    return bench.search({ mode, trees, maxTcam: bench.maxTcam, depth: [depth], leaves: [2 ** depth] });
+    return bench.search({ mode, trees, maxTcam: SEARCH_BLOCKS, depth: [depth], leaves: [2 ** depth] });
   };
   const [onHeaders, onFlows] = [await best('packet'), await best('flow')];
   const { model } = onHeaders.pick.f1 >= onFlows.pick.f1 ? onHeaders : onFlows;
