@@ -4,7 +4,7 @@ import type { BfrtClient } from './client.js';
 import type { Entry, Value } from './entries.js';
 import { RefusedError } from './errors.js';
 import type { Schema } from './schema.js';
-import type { Update } from './updates.js';
+import type { EntryUpdate } from './updates.js';
 
 export const SPEEDS = ['1G', '10G', '25G', '40G', '50G', '100G', '200G', '400G'] as const;
 export const FECS = ['none', 'fc', 'rs'] as const;
@@ -19,6 +19,8 @@ export interface PortSettings {
   fec: (typeof FECS)[number];
   autoNegotiation?: (typeof NEGOTIATIONS)[number];
 }
+
+type PortChange = EntryUpdate & { port: PortSettings };
 
 const NEGOTIATION_NAMES = { default: 'PM_AN_DEFAULT', on: 'PM_AN_FORCE_ENABLE', off: 'PM_AN_FORCE_DISABLE' };
 /** The server has two names for each kind of FEC. */
@@ -54,12 +56,13 @@ export class Ports {
   }
 
   /** The updates that bring up these ports. Writing even an unchanged speed flaps a link, so they hold only what differs. */
-  async plan(wanted: PortSettings[]): Promise<Update[]> {
+  async plan(wanted: PortSettings[]): Promise<PortChange[]> {
     if (wanted.length === 0) return [];
     const table = this.device.table('$PORT');
     const present = new Map((await this.client.read(table)).map(({ key, data }) => [key?.$DEV_PORT, data]));
-    const updates: Update[] = [];
-    for (const { name, speed, fec, autoNegotiation } of wanted) {
+    const updates: PortChange[] = [];
+    for (const port of wanted) {
+      const { name, speed, fec, autoNegotiation } = port;
       const key = { $DEV_PORT: await this.devicePort(name) };
       const data: Entry['data'] = {
         $SPEED: `BF_SPEED_${speed}`,
@@ -72,8 +75,25 @@ export class Ports {
         ([field, value]) => (SYNONYMS.get(current?.[field]) ?? current?.[field]) !== value,
       );
       if (changes.length > 0)
-        updates.push({ type: current ? 'MODIFY' : 'INSERT', table, entry: { key, data: Object.fromEntries(changes) } });
+        updates.push({
+          port,
+          type: current ? 'MODIFY' : 'INSERT',
+          table,
+          entry: { key, data: Object.fromEntries(changes) },
+        });
     }
     return updates;
+  }
+
+  /** Tries each port. The server explains a refusal only in its own log, so the error says what was asked. */
+  async bringUp(wanted: PortSettings[]): Promise<void> {
+    const refused: string[] = [];
+    for (const change of await this.plan(wanted)) {
+      await this.client.write([change]).catch((error) => {
+        if (!(error instanceof RefusedError)) throw error;
+        refused.push(`${change.port.name} at ${change.port.speed} with FEC ${change.port.fec} (${status[error.code]})`);
+      });
+    }
+    if (refused.length > 0) throw new InputError(`the switch refused ${refused.join(', ')}; its log has the reason`);
   }
 }

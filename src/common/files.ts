@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
+import { mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { writeFile } from 'atomically';
 import { blamePath, InputError } from './errors.js';
 
 export const MEBIBYTE = 2 ** 20;
@@ -34,10 +36,31 @@ export async function readText(path: string, limitBytes: number): Promise<string
   return decodeText(await readBytes(path, limitBytes), path);
 }
 
-/** Replaces a file in one step, so that an interruption leaves the old one. */
+/**
+ * Replaces a file in one step, and returns once that is on the disk. A failure or a crash leaves the old file.
+ * The libraries for this catch signals and raise them again, which would cut a clean shutdown short.
+ */
+export async function replaceFile(path: string, content: string | Buffer, mode?: number): Promise<void> {
+  const folder = dirname(path);
+  const draft = join(folder, `.${randomUUID()}.tmp`);
+  await mkdir(folder, { recursive: true });
+  try {
+    await writeFile(draft, content, { mode, flush: true });
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+  const handle = await open(folder);
+  await handle.sync().finally(() => handle.close());
+}
+
+/** Writes a file that the user named. A device or pipe is written to, never replaced. */
 export async function writeOutput(path: string, content: string | Buffer): Promise<void> {
   try {
-    await writeFile(path, content, { timeout: 0 });
+    const existing = await stat(path).catch(() => undefined);
+    await (existing && !existing.isFile()
+      ? writeFile(path, content)
+      : replaceFile(existing ? await realpath(path) : path, content, existing?.mode));
   } catch (error) {
     throw blamePath(path, error);
   }

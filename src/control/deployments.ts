@@ -113,7 +113,7 @@ async function pushWithModel(
   try {
     await replaceProgram(record.config.connection, program, programs[0]);
   } catch (error) {
-    await record.save(before);
+    await record.replace(before);
     throw error;
   }
 }

@@ -102,7 +102,7 @@ export class Reconciler {
     const state = { ...before, ...changes, ...record.superseding(setting) };
     const steps = [];
     for (const part of parts) steps.push(await session.plan(part, { config: record.config, state }));
-    await record.save(state);
+    await record.replace(state);
     try {
       session.setRuleTerms(record);
       for (const step of steps) await step();
@@ -110,7 +110,7 @@ export class Reconciler {
       this.doubt(parts);
       if (!leavesLinkSound(error)) session.link.end(error);
       // New class ids stay: rules may have been made with them.
-      const undone = await record.save({ ...before, classes: state.classes }).then(
+      const undone = await record.replace({ ...before, classes: state.classes }).then(
         () => true,
         () => false,
       );
@@ -134,7 +134,7 @@ export class Reconciler {
       session.classifier,
       classes.map(({ id }) => id),
     );
-    await record.save(state);
+    await record.replace(state);
   }
 
   private async applyEdit(part: Part): Promise<void> {

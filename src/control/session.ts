@@ -86,11 +86,11 @@ export class Session {
 
   /** Checks that a part can be made as wanted, without writing. */
   async plan(part: Part, { config, state }: Wanted): Promise<Step> {
-    const { classifier, link, ports } = this;
+    const { classifier, ports } = this;
     const { families } = classifier;
     switch (part) {
       case 'ports':
-        return async () => link.client.write(await ports.plan(config.ports));
+        return () => ports.bringUp(config.ports);
       case 'forwarding':
         return this.filling(
           config.forwarding ? await forwardingEntries(config.forwarding, classifier.schema, ports) : [],

@@ -1,13 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, open, readdir, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { writeFile } from 'atomically';
+import { mkdir, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { type Program, programDigest, readProgram } from '../bfrt/program.js';
 import { parseJson, validate } from '../common/documents.js';
 import { blamePath, messageOf } from '../common/errors.js';
-import { MEBIBYTE, readText } from '../common/files.js';
+import { MEBIBYTE, readText, replaceFile } from '../common/files.js';
 import { classSchema } from './class-ids.js';
 import { checkedSecret } from './config.js';
 import { policySchema } from './policy.js';
@@ -61,10 +60,7 @@ export class StateFolder {
   async write(relative: string, content: string | Buffer): Promise<void> {
     const path = join(this.path, relative);
     try {
-      await writeFile(path, content, { mode: 0o600, chown: false, timeout: 0 });
-      // The rename lasts only once its folder is flushed.
-      const folder = await open(dirname(path));
-      await folder.sync().finally(() => folder.close());
+      await replaceFile(path, content, 0o600);
     } catch (error) {
       throw new StorageError(`could not write ${path}: ${messageOf(error)}`);
     }

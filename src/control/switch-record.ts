@@ -34,8 +34,11 @@ export class SwitchRecord implements Wanted {
     return this.services.models.find(this.state.active);
   }
 
-  async save(changes: Partial<SwitchState>): Promise<void> {
-    const next = { ...this.state, ...changes };
+  save(changes: Partial<SwitchState>): Promise<void> {
+    return this.replace({ ...this.state, ...changes });
+  }
+
+  async replace(next: SwitchState): Promise<void> {
     await this.services.folder.writeSwitch(this.config.id, next);
     this.state = next;
     this.recorder.follow(next.classes, this.activeModel);

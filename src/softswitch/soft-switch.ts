@@ -53,7 +53,7 @@ export class SoftSwitch {
   fixed: SoftTable[] = [];
   private readonly fixedInfo: Buffer;
   private readonly notifier = new Notifier(this.clients);
-  private readonly server = new Server({ 'grpc.max_receive_message_length': 2 ** 31 - 1, 'grpc.enable_channelz': 0 });
+  private readonly server = new Server({ 'grpc.max_receive_message_length': 2 ** 31 - 1 });
   private digests: Digest[] = [];
   private warmInitOpen = false;
 
