@@ -18,7 +18,7 @@ export interface Style {
   coarsePorts: boolean;
 }
 
-export const DEFAULT_STYLE: Style = { tryShare: 0.35, inheritance: 0.5, balance: 0.25, trust: 0.4, coarsePorts: true };
+export const DEFAULT_STYLE: Style = { tryShare: 0.35, inheritance: 0.5, balance: 0.4, trust: 0.3, coarsePorts: true };
 
 export interface Recipe extends Task {
   features: Feature[];

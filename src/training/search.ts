@@ -16,9 +16,10 @@ const DEPTHS = [12];
 const STYLE_CHANGES: Partial<Style>[] = [
   { tryShare: 0.7 },
   { inheritance: 0.25 },
-  { inheritance: 0.8 },
-  { balance: 0 },
-  { balance: 0.5 },
+  { inheritance: 0.75 },
+  { balance: 0.1 },
+  { balance: 0.7 },
+  { trust: 0.1 },
   { trust: 1 },
   { coarsePorts: false },
 ];
@@ -52,7 +53,7 @@ function startingRecipe({ mode, room: { profile, maxTcam }, featureSets: [featur
   };
   if (maxTcam !== undefined) {
     const wide = Math.min(features.filter(isRangeFeature).length, Math.max(1, Math.round(FEATURE_SHARE * maxTcam)));
-    const trees = Math.floor((maxTcam - wide) / BLOCKS_PER_TREE);
+    const trees = Math.round((maxTcam - wide) / BLOCKS_PER_TREE);
     recipe.trees = Math.max(1, Math.min(trees, profile?.trees ?? MODEL_LIMITS.trees));
     recipe.leaves = profile?.leaves ?? MODEL_LIMITS.leaves;
     recipe.wideFeatures = Math.min(wide, maxTcam - (choices.trees?.[0] ?? 1));
