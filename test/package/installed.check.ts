@@ -8,7 +8,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startDemo } from '../support/background.js';
 import { writeSyntheticCaptures } from '../support/captures.js';
 import { ROOT } from '../support/cli.js';
-import { apiClient, metricIn } from '../support/rig.js';
+import { apiClient, metricIn } from '../support/http.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'jewel package '));
 const executable = join(folder, 'node_modules/.bin/jewel');
