@@ -21,6 +21,10 @@ export interface Keeping {
 }
 
 const MAX_KEPT_PACKETS = 1_000_000;
+/** Memory is not touched until it is used, so a large start is free. */
+const FIRST_ROOM = 2 ** 16;
+/** With many small captures, emptying an index is faster than growing a new one. */
+const REUSED_INDEX_FLOWS = 4096;
 const PROGRESS_BYTES = 2 ** 22;
 const RECORD_HEADER_BYTES = 16;
 const WIDTH = HEADER_FEATURES.length;
@@ -44,15 +48,15 @@ function inTail(position: number, head: number): boolean {
 
 class FlowCollector {
   private flowCount = 0;
-  private label = new Uint8Array(1024);
-  private packets = new Uint32Array(1024);
-  private trace = new Uint32Array(1024);
-  private connection = new Uint32Array(1024);
+  private label = new Uint8Array(FIRST_ROOM);
+  private packets = new Uint32Array(FIRST_ROOM);
+  private trace = new Uint32Array(FIRST_ROOM);
+  private connection = new Uint32Array(FIRST_ROOM);
   private logged = 0;
-  private flow = new Uint32Array(4096);
-  private position = new Uint32Array(4096);
-  private now = new Uint32Array(4096);
-  private headers = new Uint16Array(4096 * WIDTH);
+  private flow = new Uint32Array(FIRST_ROOM);
+  private position = new Uint32Array(FIRST_ROOM);
+  private now = new Uint32Array(FIRST_ROOM);
+  private headers = new Uint16Array(FIRST_ROOM * WIDTH);
   /** A class keeps one connection in 2^halvings. */
   private readonly halvings: Uint8Array;
   private limit: number;
@@ -72,8 +76,9 @@ class FlowCollector {
 
   endTrace(): void {
     this.traceCount++;
-    this.index = new FlowIndex();
-    this.flowAt = [];
+    if (this.flowAt.length > REUSED_INDEX_FLOWS) [this.index, this.flowAt] = [new FlowIndex(), []];
+    this.flowAt.forEach((flow, known) => flow !== NOT_FOUND && this.index.remove(known));
+    this.flowAt.fill(NOT_FOUND);
   }
 
   /** A flow has the label of its first packet. */

@@ -2,6 +2,7 @@
 import type { Mode } from '../forest/model.js';
 import type { Feature } from '../traffic/features.js';
 import type { Recipe, Room } from './recipe.js';
+import type { Validation } from './workshop.js';
 
 /** A list that is left out is the method's to choose. */
 export interface Choices {
@@ -29,7 +30,7 @@ export interface Candidate {
   /** Measured by the default method; the papers' estimate in theirs. */
   tcamBlocks: number;
   /** Kept by the default method only: a grid has too many. */
-  confusion?: number[][];
+  validation?: Validation;
 }
 
 export interface Found {

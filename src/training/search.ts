@@ -104,7 +104,12 @@ export async function search(run: Run, space: SearchSpace, scrutiny: Scrutiny, p
     if (!known.has(key))
       known.set(
         key,
-        run('validate', { recipe, folds }).then((validation) => ({ recipe, ...validation })),
+        run('validate', { recipe, folds }).then((validation) => ({
+          recipe,
+          f1: validation.f1,
+          tcamBlocks: validation.tcamBlocks,
+          validation,
+        })),
       );
     return known.get(key)!;
   };

@@ -85,9 +85,11 @@ export function describeCoverage(report: CoverageReport): string[] {
  */
 export type PacketHandler = (frame: Frame, packet: Packet | undefined, label: number) => void;
 
+/** Each use ends before the next starts, so all traces share it. */
+const parser = new Packet();
+
 /** Time keeps rising from one of the trace's captures to the next. */
 export async function readTrace(trace: Trace, coverage: Coverage, warn: Warn, onPacket: PacketHandler): Promise<void> {
-  const parser = new Packet();
   let lastTicks = 0;
   for (const { path, labelOf } of trace) {
     let offsetTicks: number | undefined;

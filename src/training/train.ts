@@ -154,13 +154,12 @@ export async function train(
     const found = await (method === 'paper'
       ? paperSearch(run, space, searching)
       : search(run, space, scrutiny, searching));
-    const { recipe } = found.pick;
-    const [{ confusion }, { model, importances }] = await Promise.all([
-      found.pick.confusion ? { confusion: found.pick.confusion } : run('validate', { recipe, folds }),
-      sample === dataset
-        ? run('finish', { recipe })
-        : withCrew({ ...setup, dataset }, 1, (own) => own('finish', { recipe })),
-    ]);
+    const { confusion, features } =
+      found.pick.validation ?? (await run('validate', { recipe: found.pick.recipe, folds }));
+    const recipe = { ...found.pick.recipe, features, wideFeatures: undefined };
+    const { model, importances } = await (sample === dataset
+      ? run('finish', { recipe })
+      : withCrew({ ...setup, dataset }, 1, (own) => own('finish', { recipe })));
     progress(1);
     return {
       ...found,

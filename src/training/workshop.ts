@@ -30,6 +30,8 @@ export interface Validation {
   tcamBlocks: number;
   confusion: number[][];
   f1: number;
+  /** Those that the recipe's limit on wide features left. */
+  features: Feature[];
 }
 
 export interface Finished {
@@ -59,7 +61,12 @@ export class Workshop {
       mark(exam, classify(plot ? growForest(plot, first.quotas) : first.trees, exam), confusion);
     }
     const code = first.code ?? codeOf(first.plot, first.trees);
-    return { tcamBlocks: tcamBlocks(fitProfile(code)), confusion: confusion.matrix(), f1: confusion.scores().f1.mean };
+    return {
+      tcamBlocks: tcamBlocks(fitProfile(code)),
+      confusion: confusion.matrix(),
+      f1: confusion.scores().f1.mean,
+      features: first.rows.features,
+    };
   }
 
   /** Grows a recipe on every flow. */

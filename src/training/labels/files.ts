@@ -37,7 +37,7 @@ export function capturesAt(path: string): string[] {
   const seen = new Set<string>();
   const below = (folder: string): string[] => {
     // A link may lead back up.
-    if (seen.size === seen.add(realpathSync(folder)).size) return [];
+    if (seen.size === seen.add(realpathSync.native(folder)).size) return [];
     return entries(folder).flatMap((name) => {
       const entry = join(folder, name);
       return isFolder(entry) ? below(entry) : CAPTURE_NAME.test(name) ? [entry] : [];
@@ -65,12 +65,14 @@ export function classFolders(root: string, names: LabelNames): LabelledFile[] {
 /** Windows writes backslashes, and macOS stores an accent apart from its letter. */
 function locate(list: string, cell: string, where: string): string {
   if (!cell) throw new InputError(`${where}: expected a capture's path`);
-  const spellings = [cell, cell.replaceAll('\\', '/')]
-    .flatMap((text) => [text, text.normalize('NFC'), text.normalize('NFD')])
-    .map((text) => (isAbsolute(text) ? text : join(dirname(list), text)));
-  const path = spellings.find((spelling) => existsSync(spelling));
-  if (!path) throw new InputError(`${where}: ${spellings[0]}: no such file or folder`);
-  return path;
+  const pathOf = (text: string) => (isAbsolute(text) ? text : join(dirname(list), text));
+  for (const text of [cell, cell.replaceAll('\\', '/')]) {
+    for (const form of [undefined, 'NFC', 'NFD']) {
+      const path = pathOf(form ? text.normalize(form) : text);
+      if (existsSync(path)) return path;
+    }
+  }
+  throw new InputError(`${where}: ${pathOf(cell)}: no such file or folder`);
 }
 
 /** Paths count from the list's own folder. */
@@ -84,7 +86,7 @@ export function fileListForm(list: string, names: LabelNames): Form<LabelledFile
         const label = names.indexOf(cells[labelAt], where);
         if (label < 0) return;
         for (const path of capturesAt(locate(list, cells[fileAt], where))) {
-          const real = realpathSync(path);
+          const real = realpathSync.native(path);
           const earlier = files.get(real)?.label ?? label;
           if (earlier !== label) throw new InputError(`${where}: ${path} is already labelled ${names.names[earlier]}`);
           files.set(real, { path, label });
