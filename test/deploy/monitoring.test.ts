@@ -6,7 +6,7 @@ import { parse, stringify } from 'yaml';
 import { packagePath } from '../../src/common/files.js';
 import { createMetrics } from '../../src/control/metrics.js';
 import { writeModel } from '../../src/forest/model.js';
-import { startDemo, startProgram } from '../support/background.js';
+import { inBackground, startDemo } from '../support/background.js';
 import { scratchFolder } from '../support/cli.js';
 import { publishedModel } from '../support/compiled.js';
 import { hasProgram } from '../support/programs.js';
@@ -25,14 +25,10 @@ async function startPrometheus({ url }) {
   const [job] = parse(read(SETTINGS)).scrape_configs;
   const scraping = { ...job, scrape_interval: '500ms', static_configs: [{ targets: [new URL(url).host] }] };
   writeFileSync(join(folder, 'settings.yml'), stringify({ rule_files: [ALERTS], scrape_configs: [scraping] }));
-  const { match } = await startProgram(
-    'prometheus',
-    ['--config.file=settings.yml', '--storage.tsdb.path=data', '--web.listen-address=127.0.0.1:0'],
-    /Listening on.*address=(\S+)\s/,
-    { cwd: folder },
-  );
+  const flags = ['--config.file=settings.yml', '--storage.tsdb.path=data', '--web.listen-address=127.0.0.1:0'];
+  const [, address] = await inBackground('prometheus', flags, { cwd: folder }).printed(/Listening on.*address=(\S+)\s/);
   return async (query) => {
-    const response = await fetch(`http://${match[1]}/api/v1/query?${new URLSearchParams({ query })}`);
+    const response = await fetch(`http://${address}/api/v1/query?${new URLSearchParams({ query })}`);
     if (!response.ok) throw new Error(`${query}: ${await response.text()}`);
     return (await response.json()).data.result.map(({ value }) => Number(value[1])).filter(Number.isFinite);
   };
