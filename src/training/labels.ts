@@ -63,7 +63,6 @@ export async function readLabelsOr<Rows>(
   const assemble = (captures: (moved: number[]) => LabelledCapture[]): LabelledCaptures => {
     const { labels, moved } = names.sorted();
     if (labels.length === 0) throw new InputError(`${list}: expected at least one labelled row`);
-    warnOfSpelling(list, names, warn);
     const all = captures(moved);
     return { labels, traces: options.oneTrace ? [all] : all.map((capture) => [capture]) };
   };
@@ -82,7 +81,6 @@ export async function readLabelsOr<Rows>(
       return [...new Set(paths)].map((path) => ({ path, labelOf }));
     });
   };
-  if (isFolder(list)) return byFile(classFolders(list, names));
 
   const forms: Form<LabelledCaptures | Rows>[] = [
     andThen(connectionForm(list, names, warn), byPacket),
@@ -94,8 +92,12 @@ export async function readLabelsOr<Rows>(
     andThen(addressForm(names), byPacket),
   ];
   let reader: ReturnType<(typeof forms)[number]>;
-  await readTable(list, HEADERS, (columns) => forms.find((form) => (reader = form(columns))) && reader?.onRow);
-  return reader!.finish();
+  const recognise = (columns: string[]) => forms.find((form) => (reader = form(columns))) && reader?.onRow;
+  const result = isFolder(list)
+    ? byFile(classFolders(list, names))
+    : await readTable(list, HEADERS, recognise).then(() => reader!.finish());
+  warnOfSpelling(list, names, warn);
+  return result;
 }
 
 /** `list` is a folder with a folder for each class, or a table of files, addresses or 5-tuples. */

@@ -74,7 +74,7 @@ export function describeCoverage(report: CoverageReport): string[] {
   const all = count(labelledPackets + unlabelledPackets);
   return [
     unlabelledPackets > 0 && `${count(unlabelledPackets)} of ${all} packets have no label; most came from ${senders}`,
-    otherPackets > 0 && `${count(otherPackets)} packets are fragments or neither TCP nor UDP, and get no class`,
+    otherPackets > 0 && `packets that get no class, as fragments or neither TCP nor UDP: ${count(otherPackets)}`,
     labelsWithoutPackets.length > 0 && `no packet has the label ${labelsWithoutPackets.join(', ')}`,
   ].filter((line) => line !== false);
 }

@@ -136,7 +136,7 @@ describe('labels by address', () => {
     expect(found).toEqual(['server', 'server', 'lan', 'server', 'six', undefined, undefined]);
     expect(describeCoverage(coverage)).toEqual([
       '1 of 6 packets have no label; most came from 198.51.100.7 (1)',
-      '1 packets are fragments or neither TCP nor UDP, and get no class',
+      'packets that get no class, as fragments or neither TCP nor UDP: 1',
       'no packet has the label silent',
     ]);
   });

@@ -47,7 +47,7 @@ export function reverse({ bytes, family }: FlowKey): void {
 function readTuple([src, dst, srcPort, dstPort, protocolText]: string[], key: FlowKey, where: string): boolean {
   const refuse = (expected: string, found: string) =>
     new InputError(`${where}: expected ${expected}, found "${found}"`);
-  if (!protocolText) throw refuse('a protocol', protocolText);
+  if (!/^[\w./-]+$/.test(protocolText)) throw refuse('a protocol’s name or number', protocolText);
   const known = Object.entries(PROTOCOLS);
   const protocol = known.find(
     ([name, number]) => name === protocolText.toLowerCase() || number === Number(protocolText),
@@ -86,7 +86,7 @@ export function connectionForm(list: string, names: LabelNames, warn: Warn): For
 
     const [flows, key] = [new FlowIndex(), new FlowKey()];
     const labels: number[] = [];
-    let disputed = 0;
+    let [disputed, skipped] = [0, 0];
     const labelOf: LabelOf = (_frame, packet) => {
       let flow = flows.find(packet.key);
       if (flow === NOT_FOUND) {
@@ -100,7 +100,7 @@ export function connectionForm(list: string, names: LabelNames, warn: Warn): For
       onRow(cells, where) {
         if (isZeek && cells[0].startsWith('#')) return;
         const tuple = tupleAt.map((at) => cells[at]);
-        if (!readTuple(tuple, key, where)) return;
+        if (!readTuple(tuple, key, where)) return void skipped++;
         const text = joinedAt < 0 ? cells[labelAt] : (cells[labelAt].split(IOT_23.gap).at(1) ?? '');
         const label = names.indexOf(text, where);
         const flow = flows.find(key);
@@ -112,6 +112,7 @@ export function connectionForm(list: string, names: LabelNames, warn: Warn): For
         }
       },
       finish() {
+        if (skipped) warn(`${list}: left out ${skipped} of its rows, whose protocol is neither TCP nor UDP`);
         if (disputed) warn(`${list}: ${disputed} of its 5-tuples have more than one label, and stay unlabelled`);
         return labelOf;
       },

@@ -14,6 +14,7 @@ export type LabelOf = (frame: Frame, packet: Packet) => number;
 /** Takes a table's rows, if its header is of this form. */
 export type Form<Result> = (columns: string[]) => { onRow: RowHandler; finish(): Result | Promise<Result> } | undefined;
 
+const NO_BREAK_SPACE = '\u00A0';
 const LABEL_COLUMNS = [
   'label',
   'labels',
@@ -67,7 +68,7 @@ export class LabelNames {
 
   private add(text: string, where: string): number {
     if (!text) throw new InputError(`${where}: expected a label`);
-    const name = validate(labelSchema, text, `${where}: label`);
+    const name = validate(labelSchema, text.replaceAll(NO_BREAK_SPACE, ' '), `${where}: label`);
     this.met.add(name);
     if (this.ignored.has(name)) return UNLABELLED;
     if (this.names.includes(name)) return this.names.indexOf(name);
