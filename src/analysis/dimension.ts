@@ -17,7 +17,7 @@ import { share } from './text.js';
 
 export const DEFAULT_GRID = {
   slots: Array.from({ length: 11 }, (_, step) => 64 << step),
-  timeoutsMs: [10, 30, 100, 300, 1000, 3000, 10_000],
+  timeoutsMs: [30, 100, 300, 1000, 3000, 10_000],
 };
 export const DEFAULT_TOLERANCE = 0.01;
 
