@@ -13,7 +13,7 @@ api:
 # Each key here goes to every switch that does not have it.
 defaults:
   tls: { ca: tls/ca.crt, cert: tls/client.crt, key: tls/client.key }
-  pipeline: pipeline
+  pipeline: pipeline/jewel.tofino
   model: model.json
   ports:
     - { name: 1/0, speed: 100G, fec: rs }

@@ -19,7 +19,7 @@ switches:
 
     # The compiler's output for `jewel p4`. It is pushed only if the switch runs another build.
     # Leave out pipeline, ports and forwarding to attach to a program of your own.
-    pipeline: pipeline
+    pipeline: pipeline/jewel.tofino
     # Must be true before the daemon replaces a program that is not Jewel's.
     replaceOtherProgram: false
 

@@ -31,6 +31,7 @@ interface Options {
   replay?: string[];
   rate: number;
   loop?: boolean;
+  verdictLog?: string;
   allowPlaintext?: boolean;
 }
 
@@ -41,7 +42,7 @@ async function profileFor(model: Model): Promise<Profile> {
   return fitProblems(code, standard).length === 0 ? standard : fitProfile(code, { banks: 2, headroom: 0.25 });
 }
 
-function demoConfig({ listen, allowPlaintext }: Options, model: string, port: number) {
+function demoConfig({ listen, allowPlaintext, verdictLog }: Options, model: string, port: number) {
   const ports = ['1/0', '2/0', '3/0'].map((name) => ({ name, speed: '100G', fec: 'rs' }));
   const timeouts = { rule: RULE_TIMEOUT };
   const demo = {
@@ -52,7 +53,8 @@ function demoConfig({ listen, allowPlaintext }: Options, model: string, port: nu
     forwarding: { pairs: [['1/0', '2/0']] },
     timeouts,
   };
-  return { stateFolder: '.', logLevel: 'warn', api: { listen, allowPlaintext }, switches: [demo] };
+  const log = verdictLog && { verdictLog: { file: resolve(verdictLog) } };
+  return { stateFolder: '.', logLevel: 'warn', ...log, api: { listen, allowPlaintext }, switches: [demo] };
 }
 
 /** Stores the built-in models that fit, and returns the name of one to swap to. */
@@ -140,6 +142,7 @@ export function define(command: Command): void {
       DEFAULT_PACKETS_PER_SECOND,
     )
     .option('--loop', 'start the captures again at their end')
+    .option('--verdict-log <file>', 'append each verdict to this file, as JSON lines')
     .option('--allow-plaintext', 'allow an address that other hosts can reach')
     .addHelpText('after', examples('jewel demo', 'jewel demo --model model.json --replay monday.pcap tuesday.pcap'))
     .action(run);

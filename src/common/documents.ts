@@ -37,10 +37,14 @@ export function parseJson(text: string, source: string): unknown {
 export async function readYaml(path: string): Promise<unknown> {
   const text = await readText(path, MAX_YAML_BYTES);
   const { parse } = await import('yaml');
+  let document: unknown;
   try {
-    return parse(text, { logLevel: 'error' }) as unknown;
+    // YAML counts a lone carriage return as a line break; the library does not.
+    document = parse(text.replace(/\r\n?/g, '\n'), { logLevel: 'error', merge: true });
   } catch (error) {
     // The first line has the position; the excerpt after it could show a token.
     throw new InputError(`${path}: expected YAML: ${messageOf(error).split('\n')[0].replace(/:$/, '')}`);
   }
+  if (document === null) throw new InputError(`${path}: expected YAML, but the file is empty`);
+  return document;
 }
