@@ -40,11 +40,9 @@ function jewel(...args: string[]) {
   return { result: JSON.parse(stdout), cost };
 }
 
-async function timed<Result>(work: () => Promise<Result>): Promise<[Result, number]> {
-  const start = process.cpuUsage();
-  const result = await work();
-  const { user, system } = process.cpuUsage(start);
-  return [result, (user + system) / 1e6];
+function cpuSeconds(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
 }
 
 function accuracy(task: string, ...options: string[]) {
@@ -62,14 +60,20 @@ function accuracy(task: string, ...options: string[]) {
   };
 }
 
-/** As in the script, reading covers both lists, and the search includes making rows. Ours also includes the last fit. */
+/** As in the script, reading covers both lists, and the search includes making rows but not the last fit. */
 async function speed(task: string, script: string) {
   const options = { method: 'paper' as const, ...GRID };
   const read = async (list: string) =>
     (await readFlows(await readLabels(join(task, list), {}, console.error), keepingFor(options), console.error))
       .dataset;
-  const [[dataset], reading] = await timed(async () => [await read('train.csv'), await read('test.csv')]);
-  const [{ candidates }, searching] = await timed(() => train(dataset, options));
+  const start = cpuSeconds();
+  const dataset = await read('train.csv');
+  await read('test.csv');
+  const reading = cpuSeconds() - start;
+  let searching = 0;
+  const { candidates } = await train(dataset, options, (share) => {
+    if (share < 1) searching = cpuSeconds() - start - reading;
+  });
   const output = join(folder, 'baseline.json');
   execFileSync(script, [task, '--modes', 'joint', '--out', output], { stdio: ['ignore', 'ignore', 'inherit'] });
   const baseline = JSON.parse(readFileSync(output, 'utf8'));

@@ -1,6 +1,6 @@
 // CART with Gini impurity and weights, grown best first.
 import { mix32 } from '../common/random.js';
-import type { SortedSamples } from './samples.js';
+import type { Samples, SortedSamples } from './samples.js';
 import type { Fork, GrownNode, GrownTree } from './tree.js';
 
 export interface GrowerOptions {
@@ -46,20 +46,25 @@ export function roundestCut(below: number, above: number): number {
   return ((above >> differing) << differing) - 1;
 }
 
-/** Moves the samples that go left to the front of a stretch, keeping their order. The space from `spare` on is free. */
-function partition(orders: Int32Array, start: number, end: number, spare: number, goesLeft: Uint8Array): void {
-  let left = start;
-  let right = spare;
-  for (let at = start; at < end; at++) {
-    const sample = orders[at];
-    const side = goesLeft[sample];
-    // Writing to both sides is faster than a branch that cannot be predicted.
-    orders[left] = orders[right] = sample;
-    left = (left + side) | 0;
-    right = (right + 1 - side) | 0;
+/** Keeps a stretch's samples that go left at its front, in their order, and lays the others out from `spare` on. */
+function sieve(orders: Int32Array, start: number, end: number, spare: number, goesLeft: Uint8Array): void {
+  const odd = (end - start) & 1;
+  orders[spare] = orders[start];
+  let left = start + (odd & goesLeft[orders[start]]);
+  let right = spare + odd - (left - start);
+  // Two at a time, and writing to both sides, is much faster than a branch that cannot be predicted.
+  for (let at = start + odd; at < end; at += 2) {
+    const first = orders[at];
+    const second = orders[at + 1];
+    const firstSide = goesLeft[first];
+    const secondSide = goesLeft[second];
+    orders[left] = orders[right] = first;
+    left = (left + firstSide) | 0;
+    right = (right + 1 - firstSide) | 0;
+    orders[left] = orders[right] = second;
+    left = (left + secondSide) | 0;
+    right = (right + 1 - secondSide) | 0;
   }
-  if (right - spare > SHORT_STRETCH) orders.copyWithin(left, spare, right);
-  else for (let at = spare; at < right; at++) orders[left++] = orders[at];
 }
 
 /** Keeps `open` in the order of rising gain, with the older of two equals further on. */
@@ -77,6 +82,7 @@ function offer(open: Node[], node: Node, depth: number): void {
 export class Grower {
   /** Each column's order, one after another, then spare space for one more. */
   private readonly orders: Int32Array;
+  private readonly samples: Samples;
   private readonly size: number;
   private readonly goesLeft: Uint8Array;
   /** Weights by class: of the node being searched, and of the part of it that a scan has passed. */
@@ -88,10 +94,11 @@ export class Grower {
   private readonly root: Node;
 
   constructor(
-    private readonly samples: SortedSamples,
+    { classCount, columns, label, weight, orders }: SortedSamples,
     { seed, tries, trust, quotas }: GrowerOptions,
   ) {
-    const { classCount, columns, label, orders } = samples;
+    // One shape of its own, whatever object the samples came in, keeps the loops below compiled.
+    this.samples = { classCount, columns: [...columns], label, weight };
     this.size = label.length;
     this.orders = new Int32Array((columns.length + 1) * this.size);
     orders.forEach((order, column) => this.orders.set(order, column * this.size));
@@ -241,8 +248,13 @@ export class Grower {
     const base = column * size;
     for (let at = base + start; at < base + middle; at++) goesLeft[orders[at]] = 1;
     for (let at = base + middle; at < base + end; at++) goesLeft[orders[at]] = 0;
+    const spare = orders.length - size;
     for (const other of live) {
-      if (other !== column) partition(orders, other * size + start, other * size + end, orders.length - size, goesLeft);
+      if (other === column) continue;
+      const offset = other * size;
+      sieve(orders, offset + start, offset + end, spare, goesLeft);
+      if (end - middle > SHORT_STRETCH) orders.copyWithin(offset + middle, spare, spare + end - middle);
+      else for (let at = 0; at < end - middle; at++) orders[offset + middle + at] = orders[spare + at];
     }
     const values = this.samples.columns[column];
     return {
