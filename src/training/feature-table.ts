@@ -16,7 +16,7 @@ export interface TableOptions {
   timeUnit?: TimeUnit;
 }
 
-const MAX_ROWS = 10_000_000;
+const MAX_ROWS = 5_000_000;
 const COLUMNS = { flow: ['flowid', 'flow'], file: ['file'], position: ['packetcount', 'packet'], covers: ['covers'] };
 
 function wholeNumber(cell: string, column: string, low: number, where: string): number {

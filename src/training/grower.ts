@@ -1,5 +1,6 @@
 // CART with Gini impurity and weights, grown best first.
 import { mix32 } from '../common/random.js';
+import { MODEL_LIMITS } from '../forest/model.js';
 import type { Samples, SortedSamples } from './samples.js';
 import type { Fork, GrownNode, GrownTree } from './tree.js';
 
@@ -112,7 +113,7 @@ export class Grower {
   }
 
   /** The tree's forks are in the order of their making, so each start of that list is a smaller tree. */
-  grow({ leaves, depth = Infinity }: Limits): GrownTree {
+  grow({ leaves, depth = MODEL_LIMITS.depth }: Limits): GrownTree {
     const forks: GrownNode[] = [];
     const open: Node[] = [];
     offer(open, this.root, depth);

@@ -8,6 +8,7 @@ import { FOLDS } from './folds.js';
 import { type LabelOptions, readLabelsOr } from './labels.js';
 import { readFlows } from './read-flows.js';
 import type { Progress } from './search-space.js';
+import { subsample } from './subsample.js';
 import { type CoverageReport, describeCoverage } from './traces.js';
 import { featureSets, keepingFor, type TrainingOptions } from './train.js';
 
@@ -24,6 +25,8 @@ export interface Loaded {
 
 /** One for each fold. */
 const MIN_FLOWS = FOLDS;
+/** About as many as are kept of captures. */
+const MAX_TABLE_FLOWS = 250_000;
 
 export function checkClasses(list: string, { labels, flows }: Dataset, warn: Warn): void {
   const counts = labels.map(() => 0);
@@ -51,7 +54,9 @@ export async function loadDataset(
   const table = { featureSets: featureSets(options), n: n?.length === 1 ? n[0] : undefined, timeUnit };
   const read = await readLabelsOr(list, options, warn, (names) => featureTableForm(list, names, table));
   const loaded: Loaded =
-    'traces' in read ? await readFlows(read, keepingFor(options), warn, { progress }) : { dataset: read };
+    'traces' in read
+      ? await readFlows(read, keepingFor(options), warn, { progress })
+      : { dataset: subsample(read, MAX_TABLE_FLOWS) };
   const { source } = loaded.dataset;
   if ('task' in source && mode && mode !== source.task.mode)
     throw new InputError(`${list}: holds rows for a ${source.task.mode} model; leave out --mode`);
