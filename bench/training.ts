@@ -1,6 +1,7 @@
 // The trainer's figures. Build first; TASK is a folder with train.csv and test.csv. Add --json for JSON.
 //   npx tsx bench/training.ts accuracy TASK [OPTION…]   mean F1 on test.csv for seeds 1 to 5, with `jewel train` options
 //   npx tsx bench/training.ts speed TASK BASELINE.py    CPU time beside the scikit-learn script, on its joint grid
+//   npx tsx bench/training.ts reading BASELINE.py       the same for reading alone, on a million generated packets
 //   npx tsx bench/training.ts grid TASK                 the papers' full grid, on two threads
 //   npx tsx bench/training.ts memory                    peak memory on generated captures of 20 million packets
 import { execFileSync, spawnSync } from 'node:child_process';
@@ -16,6 +17,7 @@ import { keepingFor, train } from '../src/training/train.js';
 import { PcapWriter, writeSyntheticCaptures } from '../test/support/captures.js';
 
 const SEEDS = [1, 2, 3, 4, 5];
+const READING_PACKETS = 1_000_000;
 const PACKETS = 20_000_000;
 /** The baseline script's default. */
 const GRID = { n: [2, 3, 4], trees: [1, 3, 5], depth: [10, 15, 20], leaves: [85, 217, 481], shift: [16] };
@@ -60,32 +62,53 @@ function accuracy(task: string, ...options: string[]) {
   };
 }
 
-/** As in the script, reading covers both lists, and the search includes making rows but not the last fit. */
-async function speed(task: string, script: string) {
-  const options = { method: 'paper' as const, ...GRID };
+const compared = (ours: number, theirs: number) => ({
+  cpuSeconds: round(ours, 3),
+  baseline: round(theirs),
+  times: round(theirs / ours, 1),
+});
+
+function runBaseline(script: string, task: string, ...options: string[]) {
+  const output = join(folder, 'baseline.json');
+  execFileSync(script, [task, '--modes', 'joint', '--out', output, ...options], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  return JSON.parse(readFileSync(output, 'utf8'));
+}
+
+/** Both lists, as the script does. The time includes compiling the code that reads. */
+async function readTask(task: string) {
   const read = async (list: string) =>
-    (await readFlows(await readLabels(join(task, list), {}, console.error), keepingFor(options), console.error))
-      .dataset;
+    (await readFlows(await readLabels(join(task, list), {}, console.error), keepingFor(GRID), console.error)).dataset;
   const start = cpuSeconds();
   const dataset = await read('train.csv');
   await read('test.csv');
-  const reading = cpuSeconds() - start;
+  return { dataset, seconds: cpuSeconds() - start };
+}
+
+/** As in the script, the search includes making rows but not the last fit. */
+async function speed(task: string, script: string) {
+  const { dataset, seconds } = await readTask(task);
+  const start = cpuSeconds();
   let searching = 0;
-  const { candidates } = await train(dataset, options, (share) => {
-    if (share < 1) searching = cpuSeconds() - start - reading;
+  const { candidates } = await train(dataset, { method: 'paper', ...GRID }, (share) => {
+    if (share < 1) searching = cpuSeconds() - start;
   });
-  const output = join(folder, 'baseline.json');
-  execFileSync(script, [task, '--modes', 'joint', '--out', output], { stdio: ['ignore', 'ignore', 'inherit'] });
-  const baseline = JSON.parse(readFileSync(output, 'utf8'));
-  const compared = (ours: number, theirs: number) => ({
-    cpuSeconds: round(ours, 3),
-    baseline: round(theirs),
-    times: round(theirs / ours, 1),
-  });
+  const baseline = runBaseline(script, task);
   return {
-    reading: compared(reading, baseline.extraction_cpu_s),
+    reading: compared(seconds, baseline.extraction_cpu_s),
     search: { candidates: candidates.length, ...compared(searching, baseline.joint.search_cpu_s) },
   };
+}
+
+async function reading(script: string) {
+  ['train', 'test'].forEach((part, seed) => {
+    const list = writeSyntheticCaptures(join(folder, part), { seed, packets: READING_PACKETS / 2 });
+    writeFileSync(join(folder, `${part}.csv`), readFileSync(list, 'utf8').replace(/^(?=.*\.pcap)/gm, `${part}/`));
+  });
+  const { seconds } = await readTask(folder);
+  const noSearch = ['n', 'trees', 'depth', 'leaves', 'max-features'].flatMap((option) => [`--${option}`, '2']);
+  return { packets: READING_PACKETS, ...compared(seconds, runBaseline(script, folder, ...noSearch).extraction_cpu_s) };
 }
 
 function grid(task: string) {
@@ -123,7 +146,7 @@ function memory() {
   };
 }
 
-const BENCHMARKS: Record<string, (...args: string[]) => unknown> = { accuracy, speed, grid, memory };
+const BENCHMARKS: Record<string, (...args: string[]) => unknown> = { accuracy, speed, reading, grid, memory };
 const [name, ...args] = process.argv.slice(2).filter((arg) => arg !== '--json');
 try {
   if (!(name in BENCHMARKS)) throw new Error(`expected one of ${Object.keys(BENCHMARKS).join(', ')}`);

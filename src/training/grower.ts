@@ -40,6 +40,15 @@ const NOISE = 1e-9;
 /** Below this length, a loop copies faster than a call does. */
 const SHORT_STRETCH = 32;
 
+/** Several times what the largest dataset gives. */
+const MAX_SAMPLES = 2 ** 25;
+
+// Scratch space for all growers. Arrays that are constants compile to faster loops, and take memory only as they are used.
+const goesLeft = new Uint8Array(MAX_SAMPLES);
+/** Weights by class: of the node being searched, and of the part of it that a scan has passed. */
+const totals = new Float64Array(256);
+const passed = new Float64Array(256);
+
 /** The cut between two neighbouring values that ends the roundest range, which takes the fewest TCAM rows. */
 export function roundestCut(below: number, above: number): number {
   if (below < 0) return below;
@@ -48,7 +57,7 @@ export function roundestCut(below: number, above: number): number {
 }
 
 /** Keeps a stretch's samples that go left at its front, in their order, and lays the others out from `spare` on. */
-function sieve(orders: Int32Array, start: number, end: number, spare: number, goesLeft: Uint8Array): void {
+function sieve(orders: Int32Array, start: number, end: number, spare: number): void {
   const odd = (end - start) & 1;
   orders[spare] = orders[start];
   let left = start + (odd & goesLeft[orders[start]]);
@@ -85,10 +94,6 @@ export class Grower {
   private readonly orders: Int32Array;
   private readonly samples: Samples;
   private readonly size: number;
-  private readonly goesLeft: Uint8Array;
-  /** Weights by class: of the node being searched, and of the part of it that a scan has passed. */
-  private readonly totals: Float64Array;
-  private readonly passed: Float64Array;
   private readonly tries: number;
   private readonly trust: Float64Array;
   private readonly quotas: Float64Array;
@@ -100,12 +105,10 @@ export class Grower {
   ) {
     // One shape of its own, whatever object the samples came in, keeps the loops below compiled.
     this.samples = { classCount, columns: [...columns], label, weight };
+    if (label.length > MAX_SAMPLES) throw new RangeError(`more than ${MAX_SAMPLES} samples`);
     this.size = label.length;
     this.orders = new Int32Array((columns.length + 1) * this.size);
     orders.forEach((order, column) => this.orders.set(order, column * this.size));
-    this.goesLeft = new Uint8Array(this.size);
-    this.totals = new Float64Array(classCount);
-    this.passed = new Float64Array(classCount);
     this.tries = tries ?? columns.length;
     this.trust = Float64Array.from(columns, (_, column) => trust?.[column] ?? 1);
     this.quotas = Float64Array.from(columns, (_, column) => quotas?.[column] ?? Infinity);
@@ -154,17 +157,17 @@ export class Grower {
 
   /** Fills in the node's label and best split. `sortedBy` is any column whose order holds its samples. */
   private search(node: Node, sortedBy: number): Node {
-    const { orders, size, totals, quotas } = this;
-    const { columns, label, weight } = this.samples;
+    const { orders, size, quotas } = this;
+    const { classCount, columns, label, weight } = this.samples;
     const { start, end } = node;
-    for (let other = 0; other < totals.length; other++) totals[other] = 0;
+    for (let other = 0; other < classCount; other++) totals[other] = 0;
     for (let at = sortedBy * size + start, stop = sortedBy * size + end; at < stop; at++) {
       const sample = orders[at];
       totals[label[sample]] += weight[sample];
     }
     let total = 0;
     let squares = 0;
-    for (let other = 0; other < totals.length; other++) {
+    for (let other = 0; other < classCount; other++) {
       total += totals[other];
       squares += totals[other] * totals[other];
       if (totals[other] > totals[node.label]) node.label = other;
@@ -194,8 +197,8 @@ export class Grower {
 
   /** Improves the node's split if a cut of this column does. A side's purity is its squared class weights over its weight. */
   private scan(node: Node, column: number, squares: number): void {
-    const { orders, totals, passed } = this;
-    const { label, weight } = this.samples;
+    const { orders } = this;
+    const { classCount, label, weight } = this.samples;
     const values = this.samples.columns[column];
     const first = column * this.size + node.start;
     const last = column * this.size + node.end - 1;
@@ -207,7 +210,7 @@ export class Grower {
         ? 1
         : -1;
     const farValue = step > 0 ? highest : lowest;
-    for (let other = 0; other < passed.length; other++) passed[other] = 0;
+    for (let other = 0; other < classCount; other++) passed[other] = 0;
 
     const total = node.weight;
     const before = squares / total;
@@ -245,7 +248,7 @@ export class Grower {
   }
 
   private split({ start, end, depth, key, live, column, middle, gain }: Node): NonNullable<Node['fork']> {
-    const { goesLeft, orders, size } = this;
+    const { orders, size } = this;
     const base = column * size;
     for (let at = base + start; at < base + middle; at++) goesLeft[orders[at]] = 1;
     for (let at = base + middle; at < base + end; at++) goesLeft[orders[at]] = 0;
@@ -253,7 +256,7 @@ export class Grower {
     for (const other of live) {
       if (other === column) continue;
       const offset = other * size;
-      sieve(orders, offset + start, offset + end, spare, goesLeft);
+      sieve(orders, offset + start, offset + end, spare);
       if (end - middle > SHORT_STRETCH) orders.copyWithin(offset + middle, spare, spare + end - middle);
       else for (let at = 0; at < end - middle; at++) orders[offset + middle + at] = orders[spare + at];
     }
