@@ -1,5 +1,5 @@
 import swagger from '@fastify/swagger';
-import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
+import Fastify, { type FastifyInstance } from 'fastify';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
 import type { z } from 'zod';
 import { parseJson, validate } from '../common/documents.js';
@@ -34,10 +34,10 @@ function healthRoutes(app: FastifyInstance, daemon: Daemon): void {
 
 export async function buildApp(daemon: Daemon): Promise<FastifyInstance> {
   const app: FastifyInstance = Fastify({
-    loggerInstance: daemon.services.log.child({}, { level: 'warn' }) as FastifyBaseLogger,
+    loggerInstance: daemon.services.log.child({}, { level: 'warn' }),
     bodyLimit: MEBIBYTE,
     requestTimeout: REQUEST_TIMEOUT_MS,
-    frameworkErrors: handleError,
+    frameworkErrors: (error, request, reply) => void handleError(error, request, reply),
     https: daemon.config.api.tls ?? null,
   });
 

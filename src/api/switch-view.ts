@@ -25,6 +25,7 @@ export const switchSchema = z.object({
   traffic: z
     .array(z.object({ class: z.string(), path: z.enum(PATHS), packets: z.number(), bytes: z.number() }))
     .describe('Since the daemon started. The class is empty for packets without one.'),
+  countedAtMs: z.number().describe('When the traffic was read from the switch, in milliseconds since 1970.'),
   drift: z.number().nullable(),
 });
 
@@ -37,6 +38,7 @@ export function viewSwitch({ record, condition, reconciler }: ManagedSwitch): z.
     model: state.active ?? null,
     previousModel: state.previous ?? null,
     traffic: [...recorder.traffic.values()].filter(({ packets }) => packets > 0),
+    countedAtMs: recorder.countedAtMs,
     drift: recorder.drift?.distance() ?? null,
   };
   if (!reconciler) return { ...view, program: null, flowRules: [] };

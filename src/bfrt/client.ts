@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import {
   type ChannelCredentials,
   Client,
@@ -128,10 +129,15 @@ export class BfrtClient {
 
   /** Applies updates in order, and throws at the first batch with a failure that is not `tolerated`. */
   async write(updates: Update[], tolerated?: status): Promise<void> {
-    for (const batch of chunks(updates, UPDATES_PER_WRITE)) {
-      const failures = await this.writeEncoded(encodeUpdates(batch, this.deviceId));
+    const batches = [...chunks(updates, UPDATES_PER_WRITE)];
+    const encode = (index: number) => encodeUpdates(batches[index] ?? [], this.deviceId);
+    for (let index = 0, encoded = encode(0); index < batches.length; index++) {
+      // The next batch is encoded once this one has left, while the switch works on it.
+      const [failures, next] = await Promise.all([this.writeEncoded(encoded), setImmediate(index + 1).then(encode)]);
+      encoded = next;
       const failure = failures.find(({ code }) => code !== tolerated);
-      if (failure) throw new RefusedError(failure.code, `${describeUpdate(batch[failure.index])}: ${failure.message}`);
+      if (failure)
+        throw new RefusedError(failure.code, `${describeUpdate(batches[index][failure.index])}: ${failure.message}`);
     }
   }
 

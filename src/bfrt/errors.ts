@@ -12,7 +12,10 @@ export class BfrtError extends Error {
     readonly code: status,
     readonly details: string,
   ) {
-    super(`${status[code]}: ${details}`);
+    // grpc-js wraps the cause of a failed connection in notes that help nobody.
+    super(
+      `${status[code]}: ${details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*/g, '')}`,
+    );
   }
 }
 

@@ -38,6 +38,7 @@ export class CounterPoller {
     }
     const [takeovers] = await read('slots.takeovers', [0]);
     this.recorder.tookOver(this.increase('takeovers', takeovers.data!.$COUNTER_SPEC_PKTS as bigint));
+    this.recorder.countedAtMs = Date.now();
     this.hasPolled = true;
   }
 

@@ -43,7 +43,7 @@ export class Daemon {
     services.events.setMaxListeners(0);
     const daemon = new Daemon(config, services, unlock);
     try {
-      await folder.removeUnusedPipelines();
+      await folder.removeLeftovers();
       await daemon.apply(config);
     } catch (error) {
       await daemon.stop();
@@ -102,7 +102,12 @@ export class Daemon {
       record.recorder.publish();
       metrics.up.set(own, Number(Boolean(reconciler)));
       metrics.ready.set(own, Number(condition.state === 'ready'));
-      if (!reconciler) continue;
+      if (!reconciler) {
+        // Unknown while the switch is away.
+        for (const gauge of [metrics.rules, metrics.ruleCapacity, metrics.queued]) gauge.remove(own);
+        for (const family of ['ipv4', 'ipv6']) metrics.ruleUse.remove({ ...own, family });
+        continue;
+      }
       const { rules, classifier } = reconciler.session;
       const sizes = classifier.envelope.rules;
       metrics.rules.set(own, rules.book.held[4] + rules.book.held[6]);

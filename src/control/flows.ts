@@ -53,12 +53,12 @@ export async function listFlows(target: ManagedSwitch, filter: FlowFilter, curso
 
 /** Each flow's next packets are classified afresh. Returns how many there were. */
 export function deleteFlows(target: ManagedSwitch, filter: FlowFilter, by: string): Promise<number> {
-  return target.withSwitch(async ({ session: { rules, link } }) => {
+  return target.withSwitch(async ({ session: { rules } }) => {
     const flows: FlowKey[] = [];
     await eachSelected(rules.book, target.record.recorder.labels, filter, (rule) =>
       flows.push(rules.book.index.keyOf(rule, new FlowKey())),
     );
-    await rules.forget(flows, link.signal);
+    await rules.forget(flows);
     target.record.announce('flows', by, { filter, deleted: flows.length });
     return flows.length;
   });

@@ -119,7 +119,7 @@ export class ManagedSwitch {
       // A call that was cancelled says less than what ended the link.
       return link.isOpen || error instanceof SwitchError ? error : link.signal.reason;
     }
-    await Promise.all([this.watch(link), this.doChores(link)]);
+    await Promise.all([this.pollCounters(link), this.keepSettled(link), this.doChores(link)]);
     return link.signal.reason;
   }
 
@@ -137,24 +137,32 @@ export class ManagedSwitch {
     return false;
   }
 
-  /** Reads each second: that is how a half-open stream shows, as the server forbids frequent pings. */
-  private watch(link: Link): Promise<void> {
-    const reconciler = this.reconciler!;
-    const { session } = reconciler;
-    let auditedAtMs = performance.now();
+  /** Reading each second is also how a half-open stream shows, as the server forbids frequent pings. */
+  private pollCounters(link: Link): Promise<void> {
+    const { classifier, rules } = this.reconciler!.session;
     return this.repeat(link, async () => {
-      await this.counters.poll(link.client, session.classifier);
+      await this.counters.poll(link.client, classifier);
       this.record.recorder.publish();
-      session.rules.writer.trustSizes();
-      await this.record.queue.run(async () => {
-        if (!(await session.settingsAreOurs()) || performance.now() - auditedAtMs > AUDIT_INTERVAL_MS) {
+      rules.writer.trustSizes();
+      return PROBE_INTERVAL_MS;
+    });
+  }
+
+  private keepSettled(link: Link): Promise<void> {
+    const reconciler = this.reconciler!;
+    const { loader } = reconciler.session;
+    let auditedAtMs = performance.now();
+    return this.repeat(link, () =>
+      this.record.queue.run(async () => {
+        if (!(await loader.isUndisturbed()) || performance.now() - auditedAtMs > AUDIT_INTERVAL_MS) {
           auditedAtMs = performance.now();
           reconciler.doubt();
         }
         if (!reconciler.isSettled) await this.settle(reconciler);
-      });
-      return PROBE_INTERVAL_MS;
-    });
+        await loader.tidy();
+        return PROBE_INTERVAL_MS;
+      }),
+    );
   }
 
   private doChores(link: Link): Promise<void> {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { BfrtClient } from '../bfrt/client.js';
 import type { Entry } from '../bfrt/entries.js';
+import { RefusedError } from '../bfrt/errors.js';
 import type { Table } from '../bfrt/schema.js';
 import { difference, type Update } from '../bfrt/updates.js';
 import type { ClassifierTables } from '../pipeline/classifier-tables.js';
@@ -12,9 +13,15 @@ import {
   settingsEntry,
   settingsFrom,
 } from '../pipeline/model-entries.js';
+import { modelTableNames } from '../pipeline/names.js';
 import { SwitchError } from './errors.js';
 
 const GENERATIONS = 256;
+
+/** The next swap deletes whatever is left. */
+function ignoreRefusal(error: unknown): void {
+  if (!(error instanceof RefusedError)) throw error;
+}
 
 export interface WantedModel {
   code: ForestCode;
@@ -24,14 +31,21 @@ export interface WantedModel {
 /** Puts models into a switch so that no packet sees part of one. */
 export class ModelLoader {
   /** As this loader last left them. */
-  settings?: Settings;
+  private settings?: Settings;
+  private leftBank?: number;
 
   constructor(
     private readonly client: BfrtClient,
     private readonly classifier: ClassifierTables,
   ) {}
 
-  async readSettings(): Promise<Settings> {
+  /** Whether the switch still has the settings that this loader left. */
+  async isUndisturbed(): Promise<boolean> {
+    const found = await this.readSettings();
+    return !this.settings || isDeepStrictEqual(found, this.settings);
+  }
+
+  private async readSettings(): Promise<Settings> {
     return settingsFrom(await this.client.readDefault(this.classifier.settings));
   }
 
@@ -53,6 +67,16 @@ export class ModelLoader {
     await this.flip({ ...inferenceSettings(wanted.code.model), bank, traces: Number(traces) });
   }
 
+  /** Empties the bank that the last swap left, so that the next swap has only half the work. */
+  async tidy(): Promise<void> {
+    const bank = this.leftBank;
+    this.leftBank = undefined;
+    // A later flip that seemed to fail may have gone back to it.
+    if (bank === undefined || bank === (await this.readSettings()).bank) return;
+    for (const name of modelTableNames(this.classifier.envelope))
+      await this.empty(this.classifier.table(name), bank).catch(ignoreRefusal);
+  }
+
   /** The one write that packets notice. If n or the mode changes, unfinished flows start again. */
   private async flip(changes: Partial<Settings>): Promise<void> {
     const before = this.settings!;
@@ -64,6 +88,7 @@ export class ModelLoader {
     const { settings: table, envelope } = this.classifier;
     await this.client.write([{ type: 'MODIFY', table, entry: settingsEntry(next, envelope) }]);
     this.settings = next;
+    if (next.bank !== before.bank) this.leftBank = before.bank;
   }
 
   private async holds(wanted: WantedModel, bank: number): Promise<boolean> {
@@ -73,15 +98,29 @@ export class ModelLoader {
   }
 
   private async fill(wanted: WantedModel, bank: number): Promise<void> {
+    // Each table is read back while the next is written.
+    let verified = Promise.resolve();
     for (const [table, entries] of this.tables(wanted, bank)) {
-      await this.client.write(await this.missing(table, entries, bank));
-      // The server does not report a failure to reach the hardware.
-      const wrong = await this.missing(table, entries, bank, true);
-      if (wrong.length === 0) continue;
-      // Or the driver's copy would pass for right at the next attempt.
-      await this.client.write((await this.read(table, bank)).map((entry) => ({ type: 'DELETE', table, entry })));
-      throw new SwitchError(`${wrong.length} entries of ${table.name} did not reach the hardware`);
+      const written = this.missing(table, entries, bank).then((updates) => this.client.write(updates));
+      // Nothing may still be under way when a failure is reported.
+      await Promise.allSettled([written, verified]);
+      await Promise.all([written, verified]);
+      verified = this.verify(table, entries, bank);
     }
+    await verified;
+  }
+
+  /** The server does not report a failure to reach the hardware. */
+  private async verify(table: Table, entries: Entry[], bank: number): Promise<void> {
+    const wrong = await this.missing(table, entries, bank, true);
+    if (wrong.length === 0) return;
+    // Or the driver's copy would pass for right at the next attempt.
+    await this.empty(table, bank);
+    throw new SwitchError(`${wrong.length} entries of ${table.name} did not reach the hardware`);
+  }
+
+  private async empty(table: Table, bank: number): Promise<void> {
+    await this.client.write(await this.missing(table, [], bank));
   }
 
   private *tables({ code, classIds }: WantedModel, bank: number): Generator<[Table, Entry[]]> {

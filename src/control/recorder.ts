@@ -36,6 +36,8 @@ export class Recorder {
   /** By class id. */
   labels: string[] = [];
   readonly traffic = new Map<string, TrafficTotal>();
+  /** When `traffic` was last read from the switch, in milliseconds since 1970. */
+  countedAtMs = Date.now();
   drift?: Drift;
   private readonly own;
   private readonly verdicts = new Float64Array(CLASS_IDS);

@@ -1,4 +1,4 @@
-import { aborted } from 'node:util';
+import { setTimeout } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
 import { type BfrtClient, READ_ENTRIES } from '../bfrt/client.js';
 import { eachMessage } from '../bfrt/raw.js';
@@ -9,6 +9,7 @@ import type { ClassifierTables } from '../pipeline/classifier-tables.js';
 import { ruleEntry } from '../pipeline/flow-entries.js';
 import { NO_CLASS, PATH } from '../pipeline/names.js';
 import { FlowKey } from '../traffic/flow-key.js';
+import { SwitchError } from './errors.js';
 import type { Recorder } from './recorder.js';
 import { CHORE, RuleBook, STAGE } from './rule-book.js';
 import { type FamilyWire, RuleWire, VALUE } from './rule-wire.js';
@@ -20,6 +21,8 @@ const MAX_BACKLOG = 32_768;
 /** A digest so long after its rule went in is no straggler: the rule may be gone. */
 const STRAGGLER_MS = 2000;
 const CHORES_AT_ONCE = 64;
+const FORGOTTEN_AT_ONCE = 256;
+const FORGET_DEADLINE_MS = 5000;
 const RULES_BETWEEN_BREATHS = 512;
 
 /** Keeps one connection's flow rules: a rule for each verdict, and none for a flow that has gone quiet. */
@@ -90,9 +93,8 @@ export class RuleKeeper {
   }
 
   /** Deletes flows' rules so that they are classified afresh. */
-  async forget(flows: FlowKey[], signal: AbortSignal): Promise<void> {
-    const ended = aborted(signal, flows);
-    for (const some of chunks(flows, CHORES_AT_ONCE)) {
+  async forget(flows: FlowKey[]): Promise<void> {
+    for (const some of chunks(flows, FORGOTTEN_AT_ONCE)) {
       // First, or the slot would bring the old verdict back.
       await freeSlotsOf(this.client, this.classifier, some);
       const rules = some
@@ -100,8 +102,8 @@ export class RuleKeeper {
         .filter((rule) => this.book.stages[rule] === STAGE.installed);
       const deleted = rules.map((rule) => new Promise<void>((done) => this.writer.delete(rule, 'deleted', done)));
       this.writer.flush();
-      await Promise.race([Promise.all(deleted), ended]);
-      signal.throwIfAborted();
+      const inTime = await Promise.race([Promise.all(deleted), setTimeout(FORGET_DEADLINE_MS, false, { ref: false })]);
+      if (!inTime) throw new SwitchError('the switch has not deleted all of the rules');
     }
   }
 

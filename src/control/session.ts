@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Entry } from '../bfrt/entries.js';
 import { Ports } from '../bfrt/ports.js';
 import type { Schema, Table } from '../bfrt/schema.js';
@@ -46,7 +45,7 @@ export async function checkFit(stored: StoredModel, envelope: Envelope, models: 
 export class Session {
   readonly rules: RuleKeeper;
   readonly ports: Ports;
-  private readonly loader: ModelLoader;
+  readonly loader: ModelLoader;
   private sweepIntervalMs = Infinity;
   /** The model that this session put in or found there. */
   private loadedDigest?: string;
@@ -76,12 +75,6 @@ export class Session {
     await this.requestIdleNotices(wanted.config);
     this.setRuleTerms(wanted);
     await this.rules.load();
-  }
-
-  /** Also shows that the connection is alive and still holds the binding. */
-  async settingsAreOurs(): Promise<boolean> {
-    const found = await this.loader.readSettings();
-    return !this.loader.settings || isDeepStrictEqual(found, this.loader.settings);
   }
 
   /** Checks that a part can be made as wanted, without writing. */

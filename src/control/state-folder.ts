@@ -112,7 +112,12 @@ export class StateFolder {
     return digest;
   }
 
-  async removeUnusedPipelines(): Promise<void> {
+  /** Pipelines that no switch runs, and the drafts of writes that a crash cut short. */
+  async removeLeftovers(): Promise<void> {
+    for (const part of ['.', 'models', 'switches']) {
+      for (const file of await this.list(part))
+        if (/^\.[\da-f-]{36}\.tmp$/.test(file)) await this.remove(join(part, file));
+    }
     const used = [...(await this.readSwitches()).values()].map(({ pipeline }) => pipeline);
     for (const digest of await this.list('pipelines'))
       if (!used.includes(digest)) await this.remove(`pipelines/${digest}`);

@@ -20,16 +20,15 @@ let latestPoll = new AbortController();
 
 async function load() {
   const [switches, models] = await Promise.all([read<Switch[]>('switches'), read<ModelSummary[]>('models')]);
-  const atMs = performance.now();
   const selected = switches.find(({ id }) => id === selectedId) ?? switches[0];
-  return { switches, models, atMs, selected, policy: await read<Policy>(policyPath(selected.id)) };
+  return { switches, models, selected, policy: await read<Policy>(policyPath(selected.id)) };
 }
 
-function show({ switches, models, atMs, selected, policy }: Awaited<ReturnType<typeof load>>): void {
-  for (const { id, traffic, program } of switches) {
+function show({ switches, models, selected, policy }: Awaited<ReturnType<typeof load>>): void {
+  for (const { id, traffic, countedAtMs, program } of switches) {
     // What a switch counted while it was out of reach arrives all at once, and is no rate.
     const meter = (program && meters.get(id)) ?? new RateMeter();
-    if (program) meter.add(traffic, atMs);
+    if (program) meter.add(traffic, countedAtMs);
     meters.set(id, meter);
   }
   const rates = meters.get(selected.id)!.rates();

@@ -16,6 +16,10 @@ export const counterIndex = (path: number, classId: number) => (path << CLASS_BI
 export const SETTINGS_TABLE = 'jewel_settings';
 export const featureTableName = (feature: string) => `forest.feature_${feature}`;
 export const treeTableName = (tree: number) => `forest.tree${tree}`;
+export function modelTableNames({ features, trees }: { features: Feature[]; trees: number }): string[] {
+  const treeTables = Array.from({ length: trees }, (_, tree) => treeTableName(tree));
+  return [...features.map(({ name }) => featureTableName(name)), ...treeTables];
+}
 export const codeParamName = (tree: number) => `code${tree}`;
 
 /** Widths do not show which bits of a time a table matches, so its key's name does. */

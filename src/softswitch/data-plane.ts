@@ -2,7 +2,7 @@ import type { Entry } from '../bfrt/entries.js';
 import { majority } from '../common/majority.js';
 import type { ClassifierTables } from '../pipeline/classifier-tables.js';
 import { type Settings, settingsFrom } from '../pipeline/model-entries.js';
-import { counterIndex, featureTableName, FIXED_SIZES, NO_CLASS, PATH, treeTableName } from '../pipeline/names.js';
+import { counterIndex, FIXED_SIZES, modelTableNames, NO_CLASS, PATH } from '../pipeline/names.js';
 import { ABSENT, HEADER_FEATURES, type HeaderFeatureName, isFlowFeature } from '../traffic/features.js';
 import type { Frame } from '../traffic/frame.js';
 import { Packet, setIpv4Checksum } from '../traffic/packet.js';
@@ -86,8 +86,7 @@ export class DataPlane {
     this.follow(classifier.table('policy.treatments').name, (key, entry) => {
       this.treatments[2 * counterIndex(Number(key.path), Number(key.class)) + Number(key.ipv4)] = entry;
     });
-    const trees = Array.from({ length: envelope.trees }, (_, tree) => treeTableName(tree));
-    for (const name of [...envelope.features.map((feature) => featureTableName(feature.name)), ...trees]) {
+    for (const name of modelTableNames(envelope)) {
       this.follow(classifier.table(name).name, (key) => (this.banks[Number(key.bank ?? 0)] = undefined));
     }
   }

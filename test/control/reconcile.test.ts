@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { status } from '@grpc/grpc-js';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -40,6 +40,7 @@ describe('restarts', () => {
     rig.sendMany(flow(1), 3, 600);
     await expect.poll(() => rig.node.ownerOf(flow(1))).toBe(0);
     const { device } = rig.node.soft;
+    await rig.daemon.stop();
     const writes = recordWrites(rig.node);
     await rig.restart();
     expect(writes).toEqual([]);
@@ -98,6 +99,19 @@ describe('restarts', () => {
     writeFileSync(join(rig.folder, 'first.json'), formatModel(sizeModel({ labels: ['x', 'y', 'z'] })));
     await rig.restart();
     expect([rig.node.ruleCount(), rig.send(flow(1)).seen]).toEqual([0, 'early x']);
+  });
+
+  test('a state folder of format version 1 opens whole', async () => {
+    const folder = scratchFolder();
+    cpSync(new URL('../fixtures/state-v1', import.meta.url), join(folder, 'state'), { recursive: true });
+    const rig = await startRig({ folder, settings: { model: undefined } });
+    expect(await rig.daemon.view()).toMatchObject({ model: 'tuesday', previousModel: 'monday' });
+    expect((await rig.api('GET', 'switches/s/targets')).body).toEqual([{ src: '10.0.0.0/8', action: 'inspect' }]);
+    expect([1, 2, 3, 4].map(() => rig.send(flow(1), 600)).at(-1)).toMatchObject({
+      label: 'large',
+      classId: 3,
+      port: DROPPED,
+    });
   });
 
   test('settings that another writer changed are put right', async () => {
