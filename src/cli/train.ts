@@ -58,6 +58,8 @@ async function run(list: string, given: Options): Promise<void> {
     loadDataset(list, options, (message) => warnings.push(message), progress),
   ).finally(() => warnings.forEach((message) => warn(message)));
   const trained = await withProgress('training', (progress) => train(dataset, options, progress));
+  if (trained.importances.length === 0)
+    warn('no usable feature tells the classes apart; the model always gives one class');
   trained.model.origin.profile = profileName && basename(profileName);
   const summary = { model: given.output, ...summarise(trained, dataset), profile: profileName, coverage };
   await writeModel(given.output, trained.model);

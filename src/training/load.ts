@@ -62,5 +62,8 @@ export async function loadDataset(
     throw new InputError(`${list}: holds rows for a ${source.task.mode} model; leave out --mode`);
   if (loaded.coverage) describeCoverage(loaded.coverage).forEach((line) => warn(line));
   checkClasses(list, loaded.dataset, warn);
+  const longest = loaded.dataset.flows.packets.reduce((most, packets) => Math.max(most, packets));
+  if ('log' in source && n && longest < Math.min(...n))
+    throw new InputError(`--n: no flow of ${list} has more than ${longest} packets`);
   return loaded;
 }

@@ -68,7 +68,7 @@ function changesTo(recipe: Draft, { room: { profile, maxTcam }, featureSets, ...
   const { trees, wideFeatures = available } = recipe;
   const leaves = Math.min(recipe.leaves, maxTcam ? leavesWithin(maxTcam, trees, wideFeatures) : Infinity);
   const treeCounts = [1, 3, 4, 5].filter((count) => count <= (profile?.trees ?? (maxTcam ? count : trees)));
-  const wideCounts = [0.75, 1.25].map((factor) => Math.min(available, Math.round(wideFeatures * factor)));
+  const wideCounts = [Math.round(0.75 * wideFeatures), Math.min(available, Math.ceil(1.25 * wideFeatures))];
   const timeless = recipe.features.filter(({ name }) => !isTimeFeature(name));
   return [
     ...(choices.trees ?? treeCounts).map((count) => ({ trees: count })),

@@ -87,6 +87,7 @@ describe('jewel train', () => {
     ['web.pcap,web\nempty.pcap,x', [], /empty.pcap: expected a pcap or pcapng capture, found no bytes/],
     ['web.pcap,web\nlist.csv,x', [], /list.csv: expected a pcap or pcapng capture/],
     ['web.pcap,web\ndns.pcap,dns', ['--trees', '5', '--profile', 'compact'], /room for only 1/],
+    ['web.pcap,web\ndns.pcap,dns', ['--n', '200'], /no flow of bad.csv has more than 2\d packets/],
     ['web.pcap,web\ndns.pcap,dns', ['--shift', '20'], /--shift: the profile fixes/],
     ['web.pcap,web\ndns.pcap,dns', ['--report', 'bad.csv'], /to be different files/],
   ])('refuses %j %j and writes nothing', async (rows, options, message) => {
