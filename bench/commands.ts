@@ -63,8 +63,8 @@ const onTraffic = (packets) =>
     );
     const model = join(lab.folder, 'model.json');
     const size = `${packets.toLocaleString('en')} packets`;
-    const train = run(['train', list, '-o', model]);
-    const features = run(['features', join(lab.folder, 'train', 'web.pcap'), '--model', model]);
+    const train = run(['train', list, '-o', model, '--n', '3']);
+    const features = run(['features', join(lab.folder, 'train', 'web.pcap')]);
     return [
       row(`jewel train, ${size}`, train),
       row(`jewel features, one class of ${size}`, features),

@@ -51,7 +51,7 @@ export async function predictRows(
     const trees = model.trees.map((tree, at) => ({ vote: labels[votes[at]], path: steps(tree, model, row) }));
     return { label: labels[label], trees };
   };
-  await readFeatureRows(path, { names: features.map(({ name }) => name) }, (row, where) => {
+  await readFeatureRows(path, { names: features.map(({ name }) => name), features }, (row, where) => {
     predictions.push(predictRow(row.map((value, at) => storedValue(value, features[at], model, where, timeUnit))));
   });
   return predictions;

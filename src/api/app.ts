@@ -1,5 +1,5 @@
 import swagger from '@fastify/swagger';
-import Fastify, { type FastifyInstance } from 'fastify';
+import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
 import type { z } from 'zod';
 import { parseJson, validate } from '../common/documents.js';
@@ -33,8 +33,9 @@ function healthRoutes(app: FastifyInstance, daemon: Daemon): void {
 }
 
 export async function buildApp(daemon: Daemon): Promise<FastifyInstance> {
+  const loggerInstance: FastifyBaseLogger = daemon.services.log.child({}, { level: 'warn' });
   const app: FastifyInstance = Fastify({
-    loggerInstance: daemon.services.log.child({}, { level: 'warn' }),
+    loggerInstance,
     bodyLimit: MEBIBYTE,
     requestTimeout: REQUEST_TIMEOUT_MS,
     frameworkErrors: (error, request, reply) => void handleError(error, request, reply),

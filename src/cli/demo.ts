@@ -4,11 +4,9 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { type Service, startService } from '../api/service.js';
-import { InputError } from '../common/errors.js';
 import { packagePath } from '../common/files.js';
 import { DEFAULT_LISTEN } from '../control/config-schema.js';
 import { loadConfig } from '../control/config.js';
-import { isLoopback } from '../control/values.js';
 import { type Model, readModel } from '../forest/model.js';
 import { fitProblems, fitProfile } from '../pipeline/fit.js';
 import { codeForest } from '../pipeline/forest-code.js';
@@ -16,8 +14,15 @@ import { DEFAULT_PROFILE, type Profile, readProfile } from '../pipeline/profile.
 import { softwareProgram } from '../softswitch/device.js';
 import { replay, syntheticRecording } from '../softswitch/replay.js';
 import { SoftSwitch } from '../softswitch/soft-switch.js';
-import { examples, numberFrom } from './options.js';
-import { checkedRecordings, createLog, DEFAULT_PACKETS_PER_SECOND, hostAndPort, stopSignal } from './running.js';
+import { examples } from './options.js';
+import {
+  checkedRecordings,
+  createLog,
+  hostAndPort,
+  type SoftSwitchOptions,
+  stopSignal,
+  withSoftSwitchOptions,
+} from './running.js';
 
 const SWITCH_ID = 'demo';
 /** Short, so that one can watch rules age out. */
@@ -25,14 +30,9 @@ const RULE_TIMEOUT = '20s';
 const BUILT_IN = ['first', 'second'];
 const builtInPath = (name: string) => packagePath(`config/demo/${name}.json`);
 
-interface Options {
-  listen: string;
+interface Options extends SoftSwitchOptions {
   model?: string;
-  replay?: string[];
-  rate: number;
-  loop?: boolean;
   verdictLog?: string;
-  allowPlaintext?: boolean;
 }
 
 /** The default profile, unless the model needs another. */
@@ -98,11 +98,6 @@ async function untilConnected({ daemon }: Service): Promise<void> {
 }
 
 async function run(options: Options): Promise<void> {
-  if (!isLoopback(options.listen) && !options.allowPlaintext) {
-    throw new InputError(
-      `--listen: ${options.listen} is not a loopback address, and the demo has no TLS; add --allow-plaintext`,
-    );
-  }
   const signal = stopSignal();
   const stopped = once(signal, 'abort');
   const model = options.model ?? builtInPath(BUILT_IN[0]);
@@ -131,19 +126,10 @@ async function run(options: Options): Promise<void> {
 }
 
 export function define(command: Command): void {
-  command
+  withSoftSwitchOptions(command)
     .option('--listen <host:port>', 'where to serve the API and the status page', hostAndPort, DEFAULT_LISTEN)
     .option('--model <file>', 'start with this model instead of the built-in one')
-    .option('--replay <captures...>', 'send these captures instead of synthetic traffic')
-    .option(
-      '--rate <packets>',
-      'packets per second; 0 for as fast as they go',
-      numberFrom(0, 1e9),
-      DEFAULT_PACKETS_PER_SECOND,
-    )
-    .option('--loop', 'start the captures again at their end')
     .option('--verdict-log <file>', 'append each verdict to this file, as JSON lines')
-    .option('--allow-plaintext', 'allow an address that other hosts can reach')
     .addHelpText('after', examples('jewel demo', 'jewel demo --model model.json --replay monday.pcap tuesday.pcap'))
     .action(run);
 }

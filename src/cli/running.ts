@@ -1,12 +1,13 @@
 // What the commands that run until stopped share.
-import { InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { type Logger, pino } from 'pino';
-import { addressSchema } from '../control/values.js';
+import { InputError } from '../common/errors.js';
+import { addressSchema, isLoopback } from '../control/values.js';
 import { type Recording, captureRecording } from '../softswitch/replay.js';
 import { openCapture } from '../traffic/capture.js';
-import { warn } from './options.js';
+import { numberFrom, warn } from './options.js';
 
-export const DEFAULT_PACKETS_PER_SECOND = 5000;
+const DEFAULT_PACKETS_PER_SECOND = 5000;
 
 export function hostAndPort(text: string): string {
   if (!addressSchema.safeParse(text).success) throw new InvalidArgumentError('Expected HOST:PORT.');
@@ -33,4 +34,33 @@ export async function checkedRecordings(paths: string[]): Promise<Recording[]> {
     for await (const cursor of openCapture(path, () => {})) if (cursor.next()) break;
   }
   return paths.map((path) => captureRecording(path, warn));
+}
+
+export interface SoftSwitchOptions {
+  listen: string;
+  allowPlaintext?: boolean;
+  replay?: string[];
+  rate: number;
+  loop?: boolean;
+}
+
+/** The options of the commands that run a software switch, less `--listen`. */
+export function withSoftSwitchOptions(command: Command): Command {
+  return command
+    .option('--replay <captures...>', 'send these captures through the switch')
+    .option(
+      '--rate <packets>',
+      'packets per second; 0 for as fast as they go',
+      numberFrom(0, 1e9),
+      DEFAULT_PACKETS_PER_SECOND,
+    )
+    .option('--loop', 'start the captures again at their end')
+    .option('--allow-plaintext', 'allow an address that other hosts can reach')
+    .hook('preAction', () => {
+      const { listen, allowPlaintext } = command.opts<SoftSwitchOptions>();
+      if (isLoopback(listen) || allowPlaintext) return;
+      throw new InputError(
+        `--listen: ${listen} is not a loopback address, and this command has no TLS; add --allow-plaintext`,
+      );
+    });
 }

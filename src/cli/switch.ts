@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { type Command, Option } from 'commander';
-import { InputError, messageOf } from '../common/errors.js';
-import { isLoopback } from '../control/values.js';
+import { messageOf } from '../common/errors.js';
 import { readModel } from '../forest/model.js';
 import { fitProfile } from '../pipeline/fit.js';
 import { codeForest } from '../pipeline/forest-code.js';
@@ -9,28 +8,24 @@ import { DEFAULT_PROFILE, readProfile } from '../pipeline/profile.js';
 import { softwareProgram } from '../softswitch/device.js';
 import { replay, syntheticRecording, untilInferring } from '../softswitch/replay.js';
 import { SoftSwitch } from '../softswitch/soft-switch.js';
-import { examples, numberFrom } from './options.js';
-import { checkedRecordings, DEFAULT_PACKETS_PER_SECOND, hostAndPort, stopSignal } from './running.js';
+import { examples } from './options.js';
+import {
+  checkedRecordings,
+  hostAndPort,
+  type SoftSwitchOptions,
+  stopSignal,
+  withSoftSwitchOptions,
+} from './running.js';
 
-interface Options {
-  listen: string;
+interface Options extends SoftSwitchOptions {
   profile: string;
   fit?: string;
   empty?: boolean;
-  replay?: string[];
   synthetic?: boolean;
-  rate: number;
-  loop?: boolean;
-  allowPlaintext?: boolean;
 }
 
 async function run(options: Options): Promise<void> {
   const { listen, fit, rate, loop } = options;
-  if (!isLoopback(listen) && !options.allowPlaintext) {
-    throw new InputError(
-      `--listen: ${listen} is not a loopback address, and BF Runtime has no authentication; add --allow-plaintext`,
-    );
-  }
   const signal = stopSignal();
   const stopped = once(signal, 'abort');
   const profile = fit ? fitProfile(codeForest(await readModel(fit)), { banks: 2 }) : await readProfile(options.profile);
@@ -55,21 +50,12 @@ async function run(options: Options): Promise<void> {
 }
 
 export function define(command: Command): void {
-  command
+  withSoftSwitchOptions(command)
     .option('--listen <host:port>', 'where to serve BF Runtime', hostAndPort, '127.0.0.1:50052')
     .option('--profile <profile>', 'start with the program for this profile: a shipped name or a file', DEFAULT_PROFILE)
     .addOption(new Option('--fit <model>', 'start with a two-bank program sized for this model').conflicts('profile'))
     .addOption(new Option('--empty', 'start without a program, until a client pushes one').conflicts('fit'))
-    .option('--replay <captures...>', 'send these captures through the switch')
     .addOption(new Option('--synthetic', 'send endless synthetic traffic through the switch').conflicts('replay'))
-    .option(
-      '--rate <packets>',
-      'packets per second; 0 for as fast as they go',
-      numberFrom(0, 1e9),
-      DEFAULT_PACKETS_PER_SECOND,
-    )
-    .option('--loop', 'start the captures again at their end')
-    .option('--allow-plaintext', 'allow an address that other hosts can reach')
     .addHelpText('after', examples('jewel switch --listen 127.0.0.1:50052 --replay monday.pcap'))
     .action(run);
 }

@@ -11,6 +11,7 @@ import {
   findFeature,
   isFlag,
   isFlowFeature,
+  shiftOfHeading,
   storedAs,
   windowValue,
 } from '../traffic/features.js';
@@ -28,10 +29,26 @@ function parseCell(cell: string, name: FeatureName, where: string): number {
   throw new InputError(`${where}: ${name}: expected a plain number such as 1500 or 0.25, found "${cell}"`);
 }
 
-/** Streams a file's values for `names`, as they are written. `ownNames` are other headings for the same columns. */
+/** Refuses a column of times whose heading states another unit than the feature's. */
+function checkShift(path: string, heading: string | undefined, { name, window }: Feature): void {
+  const shift = shiftOfHeading(heading ?? '');
+  if (!window || shift === undefined || (window.saturate && window.low === shift)) return;
+  const needed = window.saturate ? `--shift ${window.low}` : `bits ${window.high}:${window.low} of nanoseconds`;
+  throw new InputError(`${path}: ${name} was written with --shift ${shift}, but is needed with ${needed}`);
+}
+
+interface Columns {
+  names: FeatureName[];
+  /** Other headings for the same columns. */
+  ownNames?: string[];
+  /** What the values will be taken for. */
+  features?: Feature[];
+}
+
+/** Streams a file's values for `names`, as they are written. */
 export function readFeatureRows(
   path: string,
-  { names, ownNames = [] }: { names: FeatureName[]; ownNames?: string[] },
+  { names, ownNames = [], features = [] }: Columns,
   onRow: (row: number[], where: string) => void,
 ): Promise<void> {
   return readTable(path, `the columns ${names.join(', ')}`, (headings) => {
@@ -43,6 +60,7 @@ export function readFeatureRows(
     if (missing.length > 0) throw new InputError(`${path}: expected a column for ${missing.join(', ')}`);
     const twice = names.find((name) => found.indexOf(name) !== found.lastIndexOf(name));
     if (twice) throw new InputError(`${path}: expected one column for ${twice}, found two`);
+    for (const feature of features) checkShift(path, headings[found.indexOf(feature.name)], feature);
     const columns = names.map((name) => found.indexOf(name));
     return (cells, where) => {
       const row = columns.map((column, at) => parseCell(cells[column], names[at], where));

@@ -115,6 +115,8 @@ export function divisor(name: FeatureName, n: number): number {
   return name === 'len_mean' ? n : name === 'iat_mean' ? n - 1 : 1;
 }
 
+const SHIFT_SUFFIX = /shift(\d+)$/;
+
 const BY_PLAIN_NAME = new Map(
   FEATURE_NAMES.flatMap((name) => {
     const [, ...aliases] = DEFINITIONS[name];
@@ -124,5 +126,15 @@ const BY_PLAIN_NAME = new Map(
 
 /** Finds a feature by our name or the authors', in any letter case and punctuation. */
 export function findFeature(name: string): FeatureName | undefined {
-  return BY_PLAIN_NAME.get(plainName(name));
+  return BY_PLAIN_NAME.get(plainName(name).replace(SHIFT_SUFFIX, ''));
+}
+
+/** A time's heading in a table says what its unit is. */
+export function featureHeading(name: FeatureName, shift: number): string {
+  return isTimeFeature(name) ? `${name}_shift${shift}` : name;
+}
+
+export function shiftOfHeading(heading: string): number | undefined {
+  const match = SHIFT_SUFFIX.exec(plainName(heading));
+  return match ? Number(match[1]) : undefined;
 }

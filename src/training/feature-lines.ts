@@ -1,6 +1,6 @@
 // Training rows as a table for people and other programs.
 import type { Warn } from '../traffic/capture.js';
-import { ABSENT, divisor, FEATURE_NAMES, storedAs } from '../traffic/features.js';
+import { ABSENT, divisor, FEATURE_NAMES, featureHeading, storedAs } from '../traffic/features.js';
 import type { FlowKey } from '../traffic/flow-key.js';
 import type { Task } from './dataset.js';
 import type { LabelledCaptures } from './labels.js';
@@ -36,7 +36,13 @@ export async function featureLines(
   });
   const labelled = captures.labels.some(Boolean);
   return {
-    header: ['flow', 'packet', 'covers', ...shown.map(({ name }) => name), ...(labelled ? ['label', 'file'] : [])],
+    header: [
+      'flow',
+      'packet',
+      'covers',
+      ...shown.map(({ name }) => featureHeading(name, shift)),
+      ...(labelled ? ['label', 'file'] : []),
+    ],
     count: flow.length,
     line: (row) => [
       ids[flow[row]],

@@ -90,7 +90,8 @@ function taskOf(list: string, mature: Uint8Array, stated: number, { n = stated }
 async function readValues(list: string, headings: string[], facts: RowFacts, { featureSets, timeUnit }: TableOptions) {
   const headingOf = ({ name }: Feature) => headings.find((heading) => findFeature(heading) === name);
   // The authors' times are in nanoseconds. Ours are in the units of one window, and give no other.
-  const unitOf = (feature: Feature) => timeUnit ?? (headingOf(feature) === plainName(feature.name) ? undefined : 'ns');
+  const unitOf = (feature: Feature) =>
+    timeUnit ?? (headingOf(feature)?.startsWith(plainName(feature.name)) ? undefined : 'ns');
   const features = featureSets
     .flatMap((set, at) => set.filter((feature) => at === 0 || (feature.window && unitOf(feature))))
     .filter(headingOf);
@@ -103,7 +104,7 @@ async function readValues(list: string, headings: string[], facts: RowFacts, { f
   const columns = features.map(() => new Int32Array(facts.flow.length));
   const mature = new Uint8Array(facts.flow.length);
   let [read, kept] = [0, 0];
-  await readFeatureRows(list, { names: present }, (values, where) => {
+  await readFeatureRows(list, { names: present, features }, (values, where) => {
     if (facts.flow[read++] === UNLABELLED) return;
     features.forEach(
       (feature, at) => (columns[at][kept] = storedValue(values[valueAt[at]], feature, model, where, units[at])),

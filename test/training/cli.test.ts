@@ -55,6 +55,17 @@ describe('jewel train', () => {
     expect(rest).toMatchObject({ mode: 'joint', n: 3 });
   });
 
+  test('refuses rows whose times were written in another unit, as `jewel predict` does', async () => {
+    const { cwd, run } = workspace();
+    writeFileSync(join(cwd, 'rows.csv'), (await run('features', 'list.csv', '--shift', '20')).stdout);
+    const refusal = {
+      status: 2,
+      stderr: expect.stringContaining('was written with --shift 20, but is needed with --shift 16'),
+    };
+    expect(await run('train', 'rows.csv', '-o', 'm.json', ...QUICK)).toMatchObject(refusal);
+    expect(await run('predict', join(ROOT, 'config/demo/first.json'), 'rows.csv')).toMatchObject(refusal);
+  });
+
   test('reads the authors’ feature table, with its times in nanoseconds', async () => {
     const flows = Array.from({ length: 40 }, (_, port) => {
       const [id, label] = [`10.0.0.1 10.0.0.2 ${port} 80 6`, port % 2 ? 'slow' : 'fast'];
@@ -128,9 +139,18 @@ test('jewel features writes the rows of a flow worked out by hand', async () => 
     '--json',
   ]);
   expect(JSON.parse(stdout)).toMatchObject([
-    { flow: '10.0.0.1 10.0.0.2 5000 80 6', packet: 1, covers: 1, ip_len: 100, len_total: -1, iat_mean: -1 },
+    { flow: '10.0.0.1 10.0.0.2 5000 80 6', packet: 1, covers: 1, ip_len: 100, len_total: -1, iat_mean_shift16: -1 },
     { packet: 2, covers: 1, ip_len: 300, ack: 1, ack_count: -1 },
-    { packet: 3, covers: 2, len_max: 300, len_mean: 200, iat_min: 10, iat_mean: 20, duration: 40, ack_count: 3 },
+    {
+      packet: 3,
+      covers: 2,
+      len_max: 300,
+      len_mean: 200,
+      iat_min_shift16: 10,
+      iat_mean_shift16: 20,
+      duration_shift16: 40,
+      ack_count: 3,
+    },
   ]);
 });
 
