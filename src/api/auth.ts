@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Token } from '../control/config.js';
+import type { Token } from '../control/settings/config.js';
 import { sendProblem } from './problems.js';
 
 const READING_METHODS = ['GET', 'HEAD'];

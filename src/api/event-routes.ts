@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { MEBIBYTE } from '../common/files.js';
-import type { DaemonEvent } from '../control/events.js';
+import type { DaemonEvent } from '../control/reporting/events.js';
 import { sendProblem } from './problems.js';
 import type { Routes } from './routes.js';
 

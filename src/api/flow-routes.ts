@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { deleteFlows, listFlows } from '../control/flows.js';
-import { flowMatchSchema } from '../control/targets.js';
+import { flowMatchSchema } from '../control/settings/targets.js';
 import { actorOf } from './auth.js';
 import { answers, type Routes, switchParams as params } from './routes.js';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { StoredModel } from '../control/model-store.js';
-import { nameSchema } from '../control/values.js';
+import type { StoredModel } from '../control/store/model-store.js';
+import { nameSchema } from '../control/settings/values.js';
 import { leafCount, MODEL_LIMITS, modelSchema, MODES } from '../forest/model.js';
 import { actorOf } from './auth.js';
 import { answers, type Routes } from './routes.js';

@@ -3,7 +3,7 @@ import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { InputError } from '../common/errors.js';
 import { ConflictError, NotFoundError, SwitchError } from '../control/errors.js';
-import { StorageError } from '../control/state-folder.js';
+import { StorageError } from '../control/store/state-folder.js';
 
 /** RFC 9457. */
 export const problemSchema = z.object({

@@ -1,9 +1,9 @@
 import { Server as TlsServer } from 'node:tls';
 import type { Logger } from 'pino';
 import { messageOf } from '../common/errors.js';
-import type { Config } from '../control/config.js';
+import type { Config } from '../control/settings/config.js';
 import { Daemon } from '../control/daemon.js';
-import { parseAddress } from '../control/values.js';
+import { parseAddress } from '../control/settings/values.js';
 import { buildApp } from './app.js';
 
 /** A running daemon with its HTTP server. */

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { messageOf } from '../common/errors.js';
 import { checkSwitch } from '../control/check.js';
-import { readConfig } from '../control/config.js';
+import { readConfig } from '../control/settings/config.js';
 import { checkSwitches } from '../control/configured.js';
-import { ModelStore } from '../control/model-store.js';
-import { StateFolder } from '../control/state-folder.js';
+import { ModelStore } from '../control/store/model-store.js';
+import { StateFolder } from '../control/store/state-folder.js';
 import { examples, report } from './options.js';
 
 interface Options {

@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Logger, pino } from 'pino';
 import { InputError } from '../common/errors.js';
-import { addressSchema, isLoopback } from '../control/values.js';
+import { addressSchema, isLoopback } from '../control/settings/values.js';
 import { type Recording, captureRecording } from '../softswitch/replay.js';
 import { openCapture } from '../traffic/capture.js';
 import { numberFrom, warn } from './options.js';

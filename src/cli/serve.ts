@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { startService } from '../api/service.js';
-import { readConfig } from '../control/config.js';
+import { readConfig } from '../control/settings/config.js';
 import { examples } from './options.js';
 import { createLog, stopSignal } from './running.js';
 

@@ -3,14 +3,14 @@ import { BfrtClient } from '../bfrt/client.js';
 import { Ports } from '../bfrt/ports.js';
 import { NO_PROGRAM } from '../bfrt/wire.js';
 import { comingModel, configuredPolicy, isEdited } from './configured.js';
-import { forwardingEntries } from './forwarding.js';
+import { forwardingEntries } from './settings/forwarding.js';
 import { classifierOf } from './link.js';
-import type { ModelStore } from './model-store.js';
-import { policyEntries } from './policy.js';
+import type { ModelStore } from './store/model-store.js';
+import { policyEntries } from './settings/policy.js';
 import { checkReplaceable, isLoaded, noClassifierError, wantedProgram } from './programs.js';
 import { checkFit, type Wanted } from './session.js';
-import type { StateFolder } from './state-folder.js';
-import { targetEntries } from './targets.js';
+import type { StateFolder } from './store/state-folder.js';
+import { targetEntries } from './settings/targets.js';
 
 /** Returns what the daemon would find and do, or throws what would stop it. */
 export async function checkSwitch(wanted: Wanted, folder: StateFolder, models: ModelStore): Promise<string[]> {

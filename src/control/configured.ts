@@ -3,13 +3,13 @@
 import { createHash } from 'node:crypto';
 import { programDigest } from '../bfrt/program.js';
 import { InputError } from '../common/errors.js';
-import { classKey, classKeys } from './class-ids.js';
-import type { Config, SwitchConfig } from './config.js';
+import { classKey, classKeys } from './settings/class-ids.js';
+import type { Config, SwitchConfig } from './settings/config.js';
 import { classifierOf } from './link.js';
-import type { ModelStore, StoredModel } from './model-store.js';
-import { keyedPolicy, type Policy } from './policy.js';
+import type { ModelStore, StoredModel } from './store/model-store.js';
+import { keyedPolicy, type Policy } from './settings/policy.js';
 import { checkFit, type Wanted } from './session.js';
-import type { Setting, StateFolder } from './state-folder.js';
+import type { Setting, StateFolder } from './store/state-folder.js';
 
 export function configuredDigest(setting: Setting, config: SwitchConfig): string {
   const { model } = config;

@@ -1,17 +1,17 @@
 import type { Logger } from 'pino';
 import { InputError, messageOf } from '../common/errors.js';
 import { TaskQueue } from '../common/queue.js';
-import type { Config, SwitchConfig, Token } from './config.js';
+import type { Config, SwitchConfig, Token } from './settings/config.js';
 import { checkSwitches } from './configured.js';
 import { NotFoundError } from './errors.js';
-import { Events } from './events.js';
-import { lockFolder } from './folder-lock.js';
+import { Events } from './reporting/events.js';
+import { lockFolder } from './store/folder-lock.js';
 import { ManagedSwitch } from './managed-switch.js';
-import { createMetrics } from './metrics.js';
-import { ModelStore } from './model-store.js';
-import { StateFolder } from './state-folder.js';
+import { createMetrics } from './reporting/metrics.js';
+import { ModelStore } from './store/model-store.js';
+import { StateFolder } from './store/state-folder.js';
 import { type Services, SwitchRecord } from './switch-record.js';
-import { VerdictLog } from './verdict-log.js';
+import { VerdictLog } from './reporting/verdict-log.js';
 
 /** The switches of one configuration, and what they share. */
 export class Daemon {

@@ -2,11 +2,11 @@
 import { on } from 'node:events';
 import { type Program, programDigest } from '../bfrt/program.js';
 import { InputError, messageOf } from '../common/errors.js';
-import { withClassesOf } from './class-ids.js';
+import { withClassesOf } from './settings/class-ids.js';
 import { ConflictError, SwitchError } from './errors.js';
 import { classifierOf } from './link.js';
 import type { ManagedSwitch } from './managed-switch.js';
-import type { StoredModel } from './model-store.js';
+import type { StoredModel } from './store/model-store.js';
 import { checkReplaceable, isLoaded, replaceProgram } from './programs.js';
 import type { Reconciler } from './reconciler.js';
 import { checkFit } from './session.js';

@@ -3,8 +3,8 @@ import { breathe } from '../common/breathe.js';
 import { FlowPattern } from '../pipeline/flow-entries.js';
 import { type Flow, FlowKey } from '../traffic/flow-key.js';
 import type { ManagedSwitch } from './managed-switch.js';
-import type { RuleBook } from './rule-book.js';
-import { type FlowMatch, matchKey } from './targets.js';
+import type { RuleBook } from './rules/rule-book.js';
+import { type FlowMatch, matchKey } from './settings/targets.js';
 
 const RULES_BETWEEN_BREATHS = 1024;
 

@@ -7,7 +7,7 @@ import { isEdited } from './configured.js';
 import { ConflictError, SwitchError } from './errors.js';
 import { classifierOf } from './link.js';
 import type { Wanted } from './session.js';
-import type { StateFolder } from './state-folder.js';
+import type { StateFolder } from './store/state-folder.js';
 
 /** The name of the program that `jewel p4` writes. */
 const OWN_NAME = 'jewel';

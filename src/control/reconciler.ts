@@ -1,15 +1,15 @@
 import { RefusedError } from '../bfrt/errors.js';
 import { InputError, messageOf } from '../common/errors.js';
-import { classesToRetire, classKeys, type TrafficClass, withClassesOf } from './class-ids.js';
+import { classesToRetire, classKeys, type TrafficClass, withClassesOf } from './settings/class-ids.js';
 import { configuredPolicy, isEdited } from './configured.js';
 import { SwitchError } from './errors.js';
-import type { StoredModel } from './model-store.js';
-import type { Policy } from './policy.js';
+import type { StoredModel } from './store/model-store.js';
+import type { Policy } from './settings/policy.js';
 import { checkFit, type Part, PARTS, type Session } from './session.js';
-import { freeSlotsWithVerdicts } from './slot-cleaner.js';
-import { StorageError, type SwitchState } from './state-folder.js';
+import { freeSlotsWithVerdicts } from './rules/slot-cleaner.js';
+import { StorageError, type SwitchState } from './store/state-folder.js';
 import type { SwitchRecord } from './switch-record.js';
-import type { Targets } from './targets.js';
+import type { Targets } from './settings/targets.js';
 
 const CONFIGURATION = 'the configuration';
 

@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import { TaskQueue } from '../common/queue.js';
-import type { SwitchConfig } from './config.js';
+import type { SwitchConfig } from './settings/config.js';
 import { configuredDigest } from './configured.js';
-import type { ModelStore } from './model-store.js';
-import { type Outlets, Recorder } from './recorder.js';
+import type { ModelStore } from './store/model-store.js';
+import { type Outlets, Recorder } from './reporting/recorder.js';
 import type { Wanted } from './session.js';
-import type { Setting, StateFolder, SwitchState } from './state-folder.js';
+import type { Setting, StateFolder, SwitchState } from './store/state-folder.js';
 
 /** What all of a daemon's switches share. */
 export interface Services extends Outlets {

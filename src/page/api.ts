@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { summarySchema } from '../api/model-routes.js';
 import type { problemSchema } from '../api/problems.js';
 import type { switchSchema } from '../api/switch-view.js';
-import type { DaemonEvent } from '../control/events.js';
+import type { DaemonEvent } from '../control/reporting/events.js';
 
 export type Switch = z.output<typeof switchSchema>;
 export type ModelSummary = z.output<typeof summarySchema>;

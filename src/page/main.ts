@@ -1,5 +1,5 @@
 // The status page: asks for a token, polls the API, and hands the answers to each part of the page.
-import type { Policy } from '../control/policy.js';
+import type { Policy } from '../control/settings/policy.js';
 import { type ModelSummary, read, type Switch, token, TokenRefused } from './api.js';
 import { byId, setText } from './dom.js';
 import { handleModelControls, showModels } from './models.js';

@@ -1,4 +1,4 @@
-import type { Policy } from '../control/policy.js';
+import type { Policy } from '../control/settings/policy.js';
 import { change, type ModelSummary, read } from './api.js';
 import { arrange, byId, perform, setText } from './dom.js';
 import { byName, plural } from './format.js';

@@ -1,4 +1,4 @@
-import type { Treatment } from '../control/policy.js';
+import type { Treatment } from '../control/settings/policy.js';
 import { element, setText } from './dom.js';
 
 const ACTIONS: Record<Treatment['action'], string> = { pass: 'pass', drop: 'drop', redirect: 'redirect', mark: 'mark' };

@@ -1,4 +1,4 @@
-import type { FlowEvent } from '../control/events.js';
+import type { FlowEvent } from '../control/reporting/events.js';
 import { events } from './api.js';
 import { byId, element, setContent, setText } from './dom.js';
 

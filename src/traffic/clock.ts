@@ -7,10 +7,6 @@ export function msToTicks(ms: number): number {
   return Math.round(ms * TICKS_PER_MS);
 }
 
-export function ticksToMs(ticks: number): number {
-  return ticks / TICKS_PER_MS;
-}
-
 /** Nanoseconds since 1970 exceed 2^53, but these steps do not: a second is 1,953,125 × 2^9 ns. */
 const STEP = { nanoseconds: 2 ** 9, perSecond: 1_953_125, perTick: 2 ** (TICK_SHIFT - 9) };
 

@@ -10,7 +10,7 @@ import { encodeUpdates } from '../../src/bfrt/updates.js';
 import { codec } from '../../src/bfrt/wire.js';
 import { InputError } from '../../src/common/errors.js';
 import { packagePath } from '../../src/common/files.js';
-import { RuleWire, VALUE } from '../../src/control/rule-wire.js';
+import { RuleWire, VALUE } from '../../src/control/rules/rule-wire.js';
 import { ClassifierTables } from '../../src/pipeline/classifier-tables.js';
 import { freeLease, ruleEntry, tupleFields } from '../../src/pipeline/flow-entries.js';
 import { SoftDevice } from '../../src/softswitch/device.js';

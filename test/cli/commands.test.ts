@@ -2,7 +2,7 @@ import { execSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { configSchema } from '../../src/control/config-schema.js';
+import { configSchema } from '../../src/control/settings/config-schema.js';
 import { readYaml } from '../../src/common/documents.js';
 import { formatModel } from '../../src/forest/model.js';
 import { predict } from '../../src/forest/predict.js';

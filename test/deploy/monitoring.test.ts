@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { packagePath } from '../../src/common/files.js';
-import { createMetrics } from '../../src/control/metrics.js';
+import { createMetrics } from '../../src/control/reporting/metrics.js';
 import { writeModel } from '../../src/forest/model.js';
 import { inBackground, startDemo } from '../support/background.js';
 import { scratchFolder } from '../support/cli.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { expect, onTestFinished } from 'vitest';
 import { startService } from '../../src/api/service.js';
-import { loadConfig } from '../../src/control/config.js';
+import { loadConfig } from '../../src/control/settings/config.js';
 import { formatModel } from '../../src/forest/model.js';
 import { PATHS } from '../../src/pipeline/names.js';
 import { SoftSwitch } from '../../src/softswitch/soft-switch.js';

@@ -1,6 +1,6 @@
-import { CLASS_BITS } from '../pipeline/names.js';
-import { FlowIndex, NOT_FOUND, withRoom } from '../traffic/flow-index.js';
-import type { Family, FlowKey } from '../traffic/flow-key.js';
+import { CLASS_BITS } from '../../pipeline/names.js';
+import { FlowIndex, NOT_FOUND, withRoom } from '../../traffic/flow-index.js';
+import type { Family, FlowKey } from '../../traffic/flow-key.js';
 
 export const CLASS_IDS = 2 ** CLASS_BITS;
 

@@ -1,10 +1,10 @@
 import { status } from '@grpc/grpc-js';
-import type { BfrtClient } from '../bfrt/client.js';
-import type { Envelope } from '../pipeline/profile.js';
-import { type Family, FlowKey } from '../traffic/flow-key.js';
+import type { BfrtClient } from '../../bfrt/client.js';
+import type { Envelope } from '../../pipeline/profile.js';
+import { type Family, FlowKey } from '../../traffic/flow-key.js';
 import { CHORE, type RuleBook, STAGE } from './rule-book.js';
 import type { RuleWire } from './rule-wire.js';
-import type { Recorder } from './recorder.js';
+import type { Recorder } from '../reporting/recorder.js';
 
 /** Inserts and deletes in one write. Any of them may fail, and the list of failures must fit a trailer. */
 const RULES_PER_WRITE = 256;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { MAX_CLASS_ID } from '../pipeline/names.js';
-import { ConflictError } from './errors.js';
-import type { StoredModel } from './model-store.js';
+import { MAX_CLASS_ID } from '../../pipeline/names.js';
+import { ConflictError } from '../errors.js';
+import type { StoredModel } from '../store/model-store.js';
 
 /** A label's lasting number on one switch. Rules, slots, policy and counters all go by it. */
 export const classSchema = z.strictObject({

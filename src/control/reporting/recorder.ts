@@ -1,14 +1,14 @@
 import type { Logger } from 'pino';
-import type { Failure } from '../bfrt/errors.js';
-import { PATH, type PathName, PATHS } from '../pipeline/names.js';
-import { FlowKey } from '../traffic/flow-key.js';
-import type { TrafficClass } from './class-ids.js';
+import type { Failure } from '../../bfrt/errors.js';
+import { PATH, type PathName, PATHS } from '../../pipeline/names.js';
+import { FlowKey } from '../../traffic/flow-key.js';
+import type { TrafficClass } from '../settings/class-ids.js';
 import { Drift } from './drift.js';
 import type { Events, FlowEvent } from './events.js';
 import type { Metrics } from './metrics.js';
-import type { StoredModel } from './model-store.js';
-import { CLASS_IDS, type RuleBook } from './rule-book.js';
-import type { Removal } from './rule-writer.js';
+import type { StoredModel } from '../store/model-store.js';
+import { CLASS_IDS, type RuleBook } from '../rules/rule-book.js';
+import type { Removal } from '../rules/rule-writer.js';
 import type { VerdictLog } from './verdict-log.js';
 
 const QUIET_AFTER_WARNING_MS = 10_000;

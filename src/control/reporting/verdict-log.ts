@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import type { WriteStream } from 'node:fs';
 import { open } from 'node:fs/promises';
 import type { Logger } from 'pino';
-import { formatCsv } from '../common/csv.js';
-import { blamePath } from '../common/errors.js';
-import { MEBIBYTE } from '../common/files.js';
-import type { Config } from './config.js';
+import { formatCsv } from '../../common/csv.js';
+import { blamePath } from '../../common/errors.js';
+import { MEBIBYTE } from '../../common/files.js';
+import type { Config } from '../settings/config.js';
 import type { FlowEvent } from './events.js';
 
 const MAX_UNWRITTEN_BYTES = 8 * MEBIBYTE;

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { Piscina } from 'piscina';
-import { packagePath } from '../common/files.js';
-import { TaskQueue } from '../common/queue.js';
-import { formatModel, type Model, modelDigest, readModel } from '../forest/model.js';
-import type { ForestCode } from '../pipeline/forest-code.js';
-import { ConflictError, NotFoundError } from './errors.js';
+import { packagePath } from '../../common/files.js';
+import { TaskQueue } from '../../common/queue.js';
+import { formatModel, type Model, modelDigest, readModel } from '../../forest/model.js';
+import type { ForestCode } from '../../pipeline/forest-code.js';
+import { ConflictError, NotFoundError } from '../errors.js';
 import type { StateFolder } from './state-folder.js';
 
 const MAX_MODELS = 500;
@@ -24,7 +24,7 @@ export class ModelStore {
   private readonly held: string[] = [];
   private readonly changes = new TaskQueue();
   private readonly coder = new Piscina({
-    filename: packagePath('dist/control/code-worker.js'),
+    filename: packagePath('dist/control/store/code-worker.js'),
     minThreads: 0,
     maxThreads: 1,
     idleTimeout: 5000,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { FECS, NEGOTIATIONS, SPEEDS } from '../bfrt/ports.js';
-import { DEFAULT_TIMEOUTS } from '../traffic/slots.js';
+import { FECS, NEGOTIATIONS, SPEEDS } from '../../bfrt/ports.js';
+import { DEFAULT_TIMEOUTS } from '../../traffic/slots.js';
 import { forwardingSchema } from './forwarding.js';
 import { policySchema } from './policy.js';
 import { INSPECT_EVERYTHING, targetsSchema } from './targets.js';

@@ -1,9 +1,9 @@
 // Flow rules and digests to and from their bytes on the wire.
-import { makeTemplate, type Template, ValueFinder } from '../bfrt/raw.js';
-import { named } from '../bfrt/schema.js';
-import type { ClassifierTables } from '../pipeline/classifier-tables.js';
-import { freeLease, ruleEntry } from '../pipeline/flow-entries.js';
-import { type Family, FlowKey, KEY_LAYOUT } from '../traffic/flow-key.js';
+import { makeTemplate, type Template, ValueFinder } from '../../bfrt/raw.js';
+import { named } from '../../bfrt/schema.js';
+import type { ClassifierTables } from '../../pipeline/classifier-tables.js';
+import { freeLease, ruleEntry } from '../../pipeline/flow-entries.js';
+import { type Family, FlowKey, KEY_LAYOUT } from '../../traffic/flow-key.js';
 
 const TUPLE_FIELDS = Object.keys(KEY_LAYOUT[4]);
 /** Where the values after the 5-tuple are found. */

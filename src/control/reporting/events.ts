@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { Flow } from '../traffic/flow-key.js';
+import type { Flow } from '../../traffic/flow-key.js';
 
 /** More than anyone can watch. The verdict log has them all. */
 const MAX_FLOW_EVENTS_PER_SECOND = 2000;

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { Entry } from '../bfrt/entries.js';
-import type { Ports } from '../bfrt/ports.js';
-import { InputError } from '../common/errors.js';
-import { MAX_CLASS_ID, PATH } from '../pipeline/names.js';
-import type { Family } from '../traffic/flow-key.js';
+import type { Entry } from '../../bfrt/entries.js';
+import type { Ports } from '../../bfrt/ports.js';
+import { InputError } from '../../common/errors.js';
+import { MAX_CLASS_ID, PATH } from '../../pipeline/names.js';
+import type { Family } from '../../traffic/flow-key.js';
 import { classKey, type TrafficClass } from './class-ids.js';
-import type { StoredModel } from './model-store.js';
+import type { StoredModel } from '../store/model-store.js';
 import { portSchema } from './values.js';
 
 const appliesTo = z.enum(

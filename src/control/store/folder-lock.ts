@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { open, rm } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import { codeOf } from '../common/errors.js';
+import { codeOf } from '../../common/errors.js';
 
 /** Keeps other daemons out of a folder by listening on a socket in it. Unlike a file, that ends with its process. */
 export async function lockFolder(folder: string): Promise<() => Promise<void>> {

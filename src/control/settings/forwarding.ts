@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { Entry } from '../bfrt/entries.js';
-import type { Ports } from '../bfrt/ports.js';
-import type { Schema, Table } from '../bfrt/schema.js';
-import { FIXED_SIZES, RESERVED_TCAM_ENTRIES } from '../pipeline/names.js';
-import { ConflictError } from './errors.js';
+import type { Entry } from '../../bfrt/entries.js';
+import type { Ports } from '../../bfrt/ports.js';
+import type { Schema, Table } from '../../bfrt/schema.js';
+import { FIXED_SIZES, RESERVED_TCAM_ENTRIES } from '../../pipeline/names.js';
+import { ConflictError } from '../errors.js';
 import { isDistinct, parsePrefix, portSchema, prefixSchema, whenWellFormed } from './values.js';
 
 export const forwardingSchema = z.strictObject({

@@ -1,4 +1,4 @@
-import type { Model } from '../forest/model.js';
+import type { Model } from '../../forest/model.js';
 
 const HALF_LIFE_MS = 10 * 60_000;
 /** With fewer, chance alone would look like drift. */

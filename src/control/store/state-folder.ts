@@ -3,15 +3,15 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { type Program, programDigest, readProgram } from '../bfrt/program.js';
-import { parseJson, validate } from '../common/documents.js';
-import { blamePath, messageOf } from '../common/errors.js';
-import { MEBIBYTE, readText, replaceFile } from '../common/files.js';
-import { classSchema } from './class-ids.js';
-import { checkedSecret } from './config.js';
-import { policySchema } from './policy.js';
-import { targetsSchema } from './targets.js';
-import { nameSchema } from './values.js';
+import { type Program, programDigest, readProgram } from '../../bfrt/program.js';
+import { parseJson, validate } from '../../common/documents.js';
+import { blamePath, messageOf } from '../../common/errors.js';
+import { MEBIBYTE, readText, replaceFile } from '../../common/files.js';
+import { classSchema } from '../settings/class-ids.js';
+import { checkedSecret } from '../settings/config.js';
+import { policySchema } from '../settings/policy.js';
+import { targetsSchema } from '../settings/targets.js';
+import { nameSchema } from '../settings/values.js';
 
 /** What both the configuration and the API can set. */
 export const SETTINGS = ['pipeline', 'model', 'policy', 'targets'] as const;

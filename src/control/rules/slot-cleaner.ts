@@ -1,10 +1,10 @@
 // Frees slots after reading them, for when it is not certain whose they are.
-import type { BfrtClient } from '../bfrt/client.js';
-import type { Entry } from '../bfrt/entries.js';
-import type { Update } from '../bfrt/updates.js';
-import type { ClassifierTables } from '../pipeline/classifier-tables.js';
-import { freeLease } from '../pipeline/flow-entries.js';
-import type { FlowKey } from '../traffic/flow-key.js';
+import type { BfrtClient } from '../../bfrt/client.js';
+import type { Entry } from '../../bfrt/entries.js';
+import type { Update } from '../../bfrt/updates.js';
+import type { ClassifierTables } from '../../pipeline/classifier-tables.js';
+import { freeLease } from '../../pipeline/flow-entries.js';
+import type { FlowKey } from '../../traffic/flow-key.js';
 
 /** A free for each pipe in which a cell's field has a wanted value. */
 function frees(

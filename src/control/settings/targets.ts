@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { type Entry, prefixMask, type Ternary } from '../bfrt/entries.js';
-import { PRIORITY } from '../bfrt/schema.js';
-import { type Family, PROTOCOLS } from '../traffic/flow-key.js';
-import { ConflictError } from './errors.js';
+import { type Entry, prefixMask, type Ternary } from '../../bfrt/entries.js';
+import { PRIORITY } from '../../bfrt/schema.js';
+import { type Family, PROTOCOLS } from '../../traffic/flow-key.js';
+import { ConflictError } from '../errors.js';
 import { parsePrefix, prefixSchema, whenWellFormed } from './values.js';
 
 /** Half of the table, so that the new list goes in before the old one goes out. */

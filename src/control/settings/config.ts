@@ -2,14 +2,14 @@
 import { basename, dirname, resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { credentials } from '@grpc/grpc-js';
-import type { ClientOptions } from '../bfrt/client.js';
-import { type Program, readProgram } from '../bfrt/program.js';
-import { readYaml, validate } from '../common/documents.js';
-import { InputError, messageOf } from '../common/errors.js';
-import { MEBIBYTE, readBytes, readText } from '../common/files.js';
-import { modelDigest, readModel } from '../forest/model.js';
+import type { ClientOptions } from '../../bfrt/client.js';
+import { type Program, readProgram } from '../../bfrt/program.js';
+import { readYaml, validate } from '../../common/documents.js';
+import { InputError, messageOf } from '../../common/errors.js';
+import { MEBIBYTE, readBytes, readText } from '../../common/files.js';
+import { modelDigest, readModel } from '../../forest/model.js';
 import { type ConfigFile, configSchema, type SwitchFile } from './config-schema.js';
-import type { StoredModel } from './model-store.js';
+import type { StoredModel } from '../store/model-store.js';
 
 export interface Token {
   name: string;

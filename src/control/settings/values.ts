@@ -1,8 +1,8 @@
 // The kinds of value that the configuration and the API share.
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
-import { fromBytes, type Prefix } from '../bfrt/entries.js';
-import type { Family } from '../traffic/flow-key.js';
+import { fromBytes, type Prefix } from '../../bfrt/entries.js';
+import type { Family } from '../../traffic/flow-key.js';
 
 export const isDistinct = (items: unknown[]) => new Set(items).size === items.length;
 

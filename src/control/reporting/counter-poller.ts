@@ -1,7 +1,7 @@
-import type { BfrtClient } from '../bfrt/client.js';
-import { chunks } from '../common/breathe.js';
-import type { ClassifierTables } from '../pipeline/classifier-tables.js';
-import { CLASS_BITS, counterIndex, NO_CLASS, PATH, PATHS } from '../pipeline/names.js';
+import type { BfrtClient } from '../../bfrt/client.js';
+import { chunks } from '../../common/breathe.js';
+import type { ClassifierTables } from '../../pipeline/classifier-tables.js';
+import { CLASS_BITS, counterIndex, NO_CLASS, PATH, PATHS } from '../../pipeline/names.js';
 import type { Recorder } from './recorder.js';
 
 const READS_AT_ONCE = 32;
