@@ -53,13 +53,13 @@ class Lab {
   }
 
   /** Resolves when it is ready. */
-  async startDaemon(address, model, settings = {}) {
+  async startDaemon(address, model, env = {}) {
     const config = {
       api: { listen: '127.0.0.1:0' },
-      switches: [{ id: 's', address, model: this.write('model.json', model), ...settings }],
+      switches: [{ id: 's', address, model: this.write('model.json', model) }],
     };
     const running = this.own(
-      startJewel(['serve', '--config', this.write('jewel.yaml', config)], { env: { JEWEL_TOKEN: 'bench' } }),
+      startJewel(['serve', '--config', this.write('jewel.yaml', config)], { env: { JEWEL_TOKEN: 'bench', ...env } }),
     );
     const api = apiClient(await urlOfDaemon(running), 'bench');
     await running.printed(/the switch is ready/);

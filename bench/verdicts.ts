@@ -12,6 +12,7 @@ import { atRate, freshSeed, inLab, memoryMb, quantile, timeMs } from './lab.js';
 const LIST_SIZE = 512;
 /** Flows sent but not yet answered: what the digest buffers of four pipes hold. */
 const WINDOW = 16_384;
+const PROBED = { NODE_OPTIONS: `--import=${new URL('latency-probe.js', import.meta.url)}` };
 const VERDICT = { path: PATH.flow };
 
 async function startCounter(lab, program) {
@@ -22,13 +23,13 @@ async function startCounter(lab, program) {
   });
 }
 
-async function startOurs(lab, model, ruleCapacity?) {
+async function startOurs(lab, model, ruleCapacity?, env?) {
   const standard = await readProfile('standard');
   const counter = await startCounter(
     lab,
     softwareProgram({ ...standard, rules: { ...standard.rules, ipv4: ruleCapacity ?? standard.rules.ipv4 } }),
   );
-  const daemon = model && (await lab.startDaemon(counter.address, model));
+  const daemon = model && (await lab.startDaemon(counter.address, model, env));
   const [rules, leases] = [counter.classifier.rules(4), counter.classifier.table('slots.leases')];
   counter.countWrites([rules, leases], leases);
   return { counter, daemon, rules, leases, digest: counter.classifier.digest(4) };
@@ -99,10 +100,10 @@ export async function throughput({ models: [model], peer }) {
   ];
 }
 
-/** From the server's sending of a digest to its receiving of the insert, so with both trips over loopback. */
+/** In the daemon, from a digest's arrival to its write; and at the server, with both trips and its own pauses. */
 export const latency = ({ models }) =>
   inLab(async (lab) => {
-    const { counter, daemon, rules, leases, digest } = await startOurs(lab, models[0], 2 ** 20);
+    const { counter, daemon, rules, leases, digest } = await startOurs(lab, models[0], 2 ** 20, PROBED);
     for (const [index, model] of models.entries()) await daemon.api('PUT', `models/m${index}`, model);
     counter.countWrites([rules, leases], rules);
     const perList = 10;
@@ -126,7 +127,11 @@ export const latency = ({ models }) =>
       );
       isOver = true;
       await disturbing;
-      return { what, p50Ms: quantile(waits, 0.5), p99Ms: quantile(waits, 0.99) };
+      daemon.output = '';
+      daemon.child.kill('SIGUSR2');
+      const inside = JSON.parse((await daemon.printed(/^waits (.*)\n/m))[1]);
+      const [p50Ms, p99Ms] = [0.5, 0.99].map((share) => quantile(inside, share));
+      return { what, p50Ms, p99Ms, atServerP50Ms: quantile(waits, 0.5), atServerP99Ms: quantile(waits, 0.99) };
     };
     const swap = (turn) => daemon.api('PUT', 'switches/s/model', { name: `m${turn % models.length}` });
     await measure('warm-up', swap);

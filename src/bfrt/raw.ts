@@ -73,6 +73,33 @@ export function numberReader(tags: number[], field: FieldPath): (bytes: Buffer) 
   };
 }
 
+/** A record's bytes other than its values. One that has the same has its values in the same places. */
+class Layout {
+  private readonly length: number;
+  private readonly positions: Int32Array;
+  private readonly expected: Uint8Array;
+
+  constructor(
+    record: Buffer,
+    readonly offsets: Int32Array,
+    fields: Field[],
+  ) {
+    const isValue = (at: number) =>
+      fields.some(({ bytes }, index) => at >= offsets[index] && at < offsets[index] + bytes);
+    this.length = record.length;
+    this.positions = Int32Array.from(record.keys()).filter((at) => !isValue(at));
+    this.expected = Uint8Array.from(this.positions, (at) => record[at]);
+  }
+
+  fits(bytes: Buffer, start: number, end: number): boolean {
+    const { positions, expected } = this;
+    if (end - start !== this.length) return false;
+    for (let index = 0; index < positions.length; index++)
+      if (bytes[start + positions[index]] !== expected[index]) return false;
+    return true;
+  }
+}
+
 /** Finds where the values of some exact key fields and integer data fields lie in an encoded record. */
 export class ValueFinder {
   /** For each key field, then each data field. */
@@ -81,6 +108,7 @@ export class ValueFinder {
   private readonly keyCount: number;
   private reader = protobuf.Reader.create(Buffer.alloc(0));
   private found = 0;
+  private layout?: Layout;
 
   constructor(keys: Field[], data: Field[]) {
     this.fields = [...keys, ...data];
@@ -90,9 +118,20 @@ export class ValueFinder {
 
   /** Searches a TableData, such as a digest. False unless every field is there, at its full width. */
   inData(bytes: Buffer, start: number, end: number): boolean {
+    if (this.layout?.fits(bytes, start, end)) {
+      for (let index = 0; index < this.offsets.length; index++)
+        this.offsets[index] = start + this.layout.offsets[index];
+      return true;
+    }
     this.seek(bytes, start);
     this.searchList(end, false);
-    return this.found === (1 << this.fields.length) - 1;
+    if (this.found !== (1 << this.fields.length) - 1) return false;
+    this.layout = new Layout(
+      bytes.subarray(start, end),
+      this.offsets.map((offset) => offset - start),
+      this.fields,
+    );
+    return true;
   }
 
   /** Searches a TableEntry. */

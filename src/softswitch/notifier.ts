@@ -1,9 +1,10 @@
-import { encodeData, encodeEntry } from '../bfrt/entries.js';
+import { encodeEntry } from '../bfrt/entries.js';
 import type { TableData } from '../bfrt/generated/bfrt_proto/TableData.js';
 import type { Digest } from '../bfrt/schema.js';
 import { target } from '../bfrt/wire.js';
-import { tupleFields } from '../pipeline/flow-entries.js';
-import type { FlowKey } from '../traffic/flow-key.js';
+import { counterIndex } from '../pipeline/names.js';
+import { FlowIndex } from '../traffic/flow-index.js';
+import { type FlowKey, KEY_LAYOUT, type KeyPart } from '../traffic/flow-key.js';
 import { type Clients, send } from './clients.js';
 import type { Outcome } from './data-plane.js';
 import type { MatchTable } from './match-table.js';
@@ -14,11 +15,33 @@ const FLUSH_MS = 1;
 /** Messages that a client has yet to read, beyond which the driver loses new ones. */
 const BACKLOG = { digestLists: 8, idleNotices: 500_000 };
 
-interface DigestBuffer {
-  digest: Digest;
-  pipe: number;
-  /** By content: the chip drops duplicates until it flushes. */
-  records: Map<string, TableData>;
+/** One pipe's digests of one type. The chip drops duplicates until it flushes. */
+class DigestBuffer {
+  readonly records: TableData[] = [];
+  private readonly flows = new FlowIndex();
+  /** The class and path of each flow's last record. */
+  private readonly latest: number[] = [];
+
+  constructor(
+    readonly digest: Digest,
+    readonly pipe: number,
+  ) {}
+
+  add(key: FlowKey, { classId, path, slot }: Outcome): void {
+    const flow = this.flows.numberOf(key);
+    if (this.latest[flow] === counterIndex(path, classId)) return;
+    this.latest[flow] = counterIndex(path, classId);
+    const parts: Record<string, KeyPart | undefined> = KEY_LAYOUT[key.family];
+    const numbers: Record<string, number> = { class: classId, path, slot };
+    const fields = this.digest.fields.map(({ id, name, bytes }) => {
+      const stream = Buffer.allocUnsafe(bytes);
+      const part = parts[name];
+      if (part) for (let index = 0; index < bytes; index++) stream[index] = key.bytes[part.offset + index];
+      else stream.writeUIntBE(numbers[name], 0, bytes);
+      return { fieldId: id, stream };
+    });
+    this.records.push({ fields });
+  }
 }
 
 /** What the switch tells its clients unasked: digests and idle entries. Nothing reports a loss. */
@@ -29,16 +52,15 @@ export class Notifier {
 
   constructor(private readonly clients: Clients) {}
 
-  learn(digest: Digest, key: FlowKey, { classId, path, slot, pipe }: Outcome): void {
-    if (!this.clients.bound?.wantsDigests) return;
-    const bufferId = 8 * pipe + key.family;
-    if (!this.buffers.has(bufferId)) this.buffers.set(bufferId, { digest, pipe, records: new Map() });
-    const { records } = this.buffers.get(bufferId)!;
-    const content = `${key.bytes.toString('latin1', 0, 4 * key.usedWords)}${classId} ${path}`;
-    if (records.has(content)) return;
-    const values = { ...tupleFields(key), class: BigInt(classId), path: BigInt(path), slot: BigInt(slot) };
-    records.set(content, { fields: encodeData(digest.fields, values, digest.name) });
-    if (records.size === BUFFER_DIGESTS) this.flush();
+  learn(digest: Digest, key: FlowKey, outcome: Outcome): void {
+    const bufferId = 8 * outcome.pipe + key.family;
+    let buffer = this.buffers.get(bufferId);
+    if (!buffer) {
+      if (!this.clients.bound?.wantsDigests) return;
+      this.buffers.set(bufferId, (buffer = new DigestBuffer(digest, outcome.pipe)));
+    }
+    buffer.add(key, outcome);
+    if (buffer.records.length === BUFFER_DIGESTS) this.flush();
     else this.flushTimer ??= setTimeout(() => this.flush(), FLUSH_MS);
   }
 
@@ -71,7 +93,7 @@ export class Notifier {
     const stream = this.clients.bound?.stream;
     for (const { digest, pipe, records } of this.buffers.values()) {
       if (!stream || stream.writableLength > BACKLOG.digestLists) continue;
-      send(stream, { digest: { digestId: digest.id, data: [...records.values()], target: target(0, pipe) } });
+      send(stream, { digest: { digestId: digest.id, data: records, target: target(0, pipe) } });
     }
     this.buffers.clear();
   }

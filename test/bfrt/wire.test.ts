@@ -159,7 +159,10 @@ test('updates stamped from templates are the library’s bytes', () => {
 });
 
 test('a digest is read from its bytes, whatever the order of its fields', () => {
-  const order = fc.shuffledSubarray([...Array(8).keys()], { minLength: 8 });
+  // One for all cases, so that what it remembers of a layout is tried on the next.
+  const { byFamily } = new RuleWire(classifier, 0);
+  const inTurn = [...Array(8).keys()];
+  const order = fc.oneof(fc.constant(inTurn), fc.shuffledSubarray(inTurn, { minLength: 8 }));
   fc.assert(
     fc.property(keys, fc.nat(255), fc.nat(65535), order, (key, classId, slot, positions) => {
       const digest = classifier.digest(key.family);
@@ -174,7 +177,7 @@ test('a digest is read from its bytes, whatever the order of its fields', () => 
           data: [{ fields: positions.map((at) => fields[at]) }, { fields: fields.slice(1) }],
         },
       });
-      const wire = new RuleWire(classifier, 0).byFamily[key.family];
+      const wire = byFamily[key.family];
       const found = [];
       eachMessage(message, DIGEST_RECORDS, (start, end) => {
         if (!wire.digest.inData(message, start, end)) return void found.push('incomplete');

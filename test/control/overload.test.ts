@@ -60,6 +60,20 @@ test('a write in which every update fails is still understood', async () => {
   ]).toEqual([1000, 1]);
 });
 
+test('failures that overflow the trailer of a large write cost a connection, but no state', async () => {
+  const rig = await startRig({ settings: { timeouts: { answer: '3s' } } });
+  for (let number = 0; number < 20; number++) await classify(rig, [number], 100);
+  const mend = intercept(rig.node.table('rules4'), () => {
+    throw new BfrtError(status.UNKNOWN, 'x'.repeat(200));
+  });
+  for (const number of range(100, 1600)) rig.sendMany(flow(number), 3);
+  await expect.poll(() => rig.daemon.metric('jewel_switch_connects_total')).toBeGreaterThan(1);
+  mend();
+  await rig.daemon.until('ready');
+  await rig.untilRules(20);
+  await expect.poll(() => rig.send(flow(100)).path).toBe('rule');
+});
+
 test('verdicts beyond the queue’s bound are dropped and counted', async () => {
   const rig = await startRig();
   const { session } = rig.daemon.daemon.get('s').reconciler;

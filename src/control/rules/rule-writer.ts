@@ -6,9 +6,16 @@ import { CHORE, type RuleBook, STAGE } from './rule-book.js';
 import type { RuleWire } from './rule-wire.js';
 import type { Recorder } from '../reporting/recorder.js';
 
-/** Inserts and deletes in one write. Any of them may fail, and the list of failures must fit a trailer. */
-const RULES_PER_WRITE = 256;
+/**
+ * Inserts and deletes in one write. The list of failures must fit a trailer of 64 KiB, or the connection ends.
+ * In a wary write, all of them can fail; in a bold one, about a hundred.
+ */
+const RULES_PER_WRITE = { wary: 256, bold: 768 };
+/** Writes are bold only while failures are unlikely: a hash table starts to refuse inserts as it nears its size. */
+const BOLD_WHEN = { cleanWrites: 16, tableUseBelow: 0.8 };
 const RETRY_MS = 250;
+/** How long slots wait for more rules to travel with. That halves the writes at a steady rate. */
+const FREES_WAIT_MS = 2;
 
 export type Removal = 'idle' | 'evicted' | 'deleted';
 
@@ -36,6 +43,8 @@ export class RuleWriter {
   /** A hash table can fill before it reaches its size. */
   private readonly capacity = { 4: 0, 6: 0 };
   private isWriting = false;
+  private cleanWrites = 0;
+  private readonly freesDue = setTimeout(() => this.flush(), FREES_WAIT_MS).unref();
   private readonly key = new FlowKey();
 
   constructor(
@@ -70,23 +79,28 @@ export class RuleWriter {
 
   /** Call it after queueing. */
   flush(): void {
-    if (this.isWriting) return;
+    if (this.isWriting || this.inserts.length + this.deletes.length + this.frees.length === 0) return;
     this.isWriting = true;
     this.writeAll().catch(this.onFailure);
   }
 
   private async writeAll(): Promise<void> {
-    while (this.inserts.length + this.deletes.length + this.frees.length > 0) await this.writeBatch();
+    do await this.writeBatch();
+    while (this.inserts.length + this.deletes.length > 0);
     this.isWriting = false;
+    if (this.frees.length > 0) this.freesDue.refresh();
   }
 
   private async writeBatch(): Promise<void> {
     const { book, wire, key } = this;
+    const tableUse = Math.max(book.held[4] / this.sizes.ipv4, book.held[6] / (this.sizes.ipv6 || 1));
+    const isBold = this.cleanWrites >= BOLD_WHEN.cleanWrites && tableUse < BOLD_WHEN.tableUseBelow;
+    const limit = isBold ? RULES_PER_WRITE.bold : RULES_PER_WRITE.wary;
     // Half at most, so that a table ageing out does not hold up new flows.
-    const deletes = this.deletes.splice(0, this.inserts.length > 0 ? RULES_PER_WRITE / 2 : RULES_PER_WRITE);
+    const deletes = this.deletes.splice(0, this.inserts.length > 0 ? limit / 2 : limit);
     const frees = this.frees;
     this.frees = [];
-    const inserts = this.admit(deletes);
+    const inserts = this.admit(deletes, limit);
     for (const { rule } of deletes) wire.delete(book.index.keyOf(rule, key));
     for (const rule of inserts)
       wire.insert(book.index.keyOf(rule, key), book.classIds[rule], this.terms.ttlMs[book.classIds[rule]]);
@@ -99,6 +113,7 @@ export class RuleWriter {
     const codes = new Uint8Array(deletes.length + inserts.length + frees.length);
     const failures = await this.client.writeEncoded(updates);
     for (const { index, code } of failures) codes[index] = code;
+    this.cleanWrites = failures.length > 0 ? 0 : this.cleanWrites + 1;
     if (failures.length > 0) this.recorder.refused(failures);
     this.settleFrees(frees, codes.subarray(deletes.length + inserts.length));
     this.settleDeletes(deletes, codes);
@@ -107,14 +122,14 @@ export class RuleWriter {
   }
 
   /** Takes the inserts for which there is room, adding evictions to `deletes` where that makes room. */
-  private admit(deletes: Delete[]): number[] {
+  private admit(deletes: Delete[], limit: number): number[] {
     const { book, terms } = this;
     const room = { 4: this.capacity[4] - book.held[4], 6: this.capacity[6] - book.held[6] };
     for (const { rule } of deletes) room[book.families[rule] as Family]++;
     const evictable: Partial<Record<Family, number>> = {};
     const admitted: number[] = [];
     let taken = 0;
-    for (; taken < this.inserts.length && admitted.length + deletes.length < RULES_PER_WRITE; taken++) {
+    for (; taken < this.inserts.length && admitted.length + deletes.length < limit; taken++) {
       const rule = this.inserts[taken];
       const family = book.families[rule] as Family;
       if (room[family] > 0) {
