@@ -68,7 +68,7 @@ const onTraffic = (packets) =>
     return [
       row(`jewel train, ${size}`, train),
       row(`jewel features, one class of ${size}`, features),
-      row('jewel predict, its rows', run(['predict', model, lab.write('rows.csv', features.stdout)])),
+      row(`jewel predict, those rows of ${size}`, run(['predict', model, lab.write('rows.csv', features.stdout)])),
       row(`jewel evaluate, ${size}`, run(['evaluate', model, testList])),
       row(`jewel dimension, ${size}`, run(['dimension', model, testList])),
       row(`jewel compare, ${size}`, run(['compare', list, testList])),

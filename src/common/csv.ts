@@ -88,6 +88,7 @@ export async function readTable(
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe; numbers stay as they are. */
 export function formatCsv(rows: (string | number)[][]): string {
-  const number = (value: number) => ({ value: String(value), escape_formulas: false });
-  return stringify(rows, { escape_formulas: true, cast: { number } });
+  // Options for a single cell are slow, so they go to the rarer kind.
+  const string = (value: string) => ({ value, escape_formulas: true });
+  return stringify(rows, { cast: { string } });
 }
