@@ -46,7 +46,7 @@ export class Reel {
     this.family[flow] = family;
   }
 
-  addPacket(flow: number, ticks: number, truth: number, header: Int32Array): void {
+  addPacket(flow: number, ticks: number, truth: number, header: Uint16Array): void {
     const { fields } = this;
     const at = this.packetCount++;
     if (at === this.flow.length) {
@@ -66,7 +66,7 @@ export class Reel {
 /** One recorded packet at a time. It serves as its own key, as its hashes were worked out once for each flow. */
 export class PlayedPacket implements TrackedPacket {
   readonly key = this;
-  readonly header = new Int32Array(HEADER_FEATURES.length);
+  readonly header = new Uint16Array(HEADER_FEATURES.length);
   now = 0;
   private hashOfSlot = 0;
   private owner = 0;

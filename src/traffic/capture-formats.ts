@@ -8,6 +8,7 @@ const LINK_TYPES = new Set<number>(Object.values(LINK));
 
 /** A capture file as a series of records, some of which are packets. */
 export interface CaptureFormat {
+  readonly firstRecord: number;
   /** The length of the record at `at`, of which at least MIN_RECORD_BYTES are there. */
   recordLength(view: DataView, at: number): number;
   /** Reads a whole record. If it is a packet, fills `frame` and returns true. */
@@ -15,6 +16,8 @@ export interface CaptureFormat {
 }
 
 export const MIN_RECORD_BYTES = 12;
+/** pcap's. A pcapng file's first block is longer. */
+export const FILE_HEADER_BYTES = 24;
 
 function checkedLink(link: number): number {
   if (LINK_TYPES.has(link)) return link;
@@ -25,21 +28,25 @@ function damaged(what: string): InputError {
   return new InputError(`damaged: ${what}`);
 }
 
-const PCAP = { microseconds: 0xa1b2c3d4, nanoseconds: 0xa1b23c4d, fileHeader: 24, packetHeader: 16 };
+const PCAP = { microseconds: 0xa1b2c3d4, nanoseconds: 0xa1b23c4d, packetHeader: 16 };
 /** Old Linux versions of tcpdump wrote eight more bytes before each packet. */
 const MODIFIED_PCAP = { magic: 0xa1b2cd34, packetHeader: 24 };
 
 class Pcap implements CaptureFormat {
-  private link?: number;
+  readonly firstRecord = FILE_HEADER_BYTES;
+  private readonly link: number;
 
   constructor(
+    header: DataView,
     private readonly little: boolean,
     private readonly nanosecondsPerUnit: number,
     private readonly packetHeader = PCAP.packetHeader,
-  ) {}
+  ) {
+    // The upper half describes the frame check sequence.
+    this.link = checkedLink(header.getUint32(20, little) & 0xffff);
+  }
 
   recordLength(view: DataView, at: number): number {
-    if (this.link === undefined) return PCAP.fileHeader;
     const captured = view.getUint32(at + 8, this.little);
     if (captured > MAX_RECORD_BYTES) throw damaged(`a packet claims ${captured} bytes`);
     return this.packetHeader + captured;
@@ -47,11 +54,6 @@ class Pcap implements CaptureFormat {
 
   read(view: DataView, at: number, length: number, frame: Frame): boolean {
     const { little } = this;
-    if (this.link === undefined) {
-      // The upper half describes the frame check sequence.
-      this.link = checkedLink(view.getUint32(at + 20, little) & 0xffff);
-      return false;
-    }
     frame.ticks = timestampToTicks(
       view.getUint32(at, little),
       view.getUint32(at + 4, little) * this.nanosecondsPerUnit,
@@ -90,6 +92,7 @@ function countToTicks(high: number, low: number, { unitsPerSecond, offsetSeconds
 }
 
 class Pcapng implements CaptureFormat {
+  readonly firstRecord = 0;
   private little = true;
   private interfaces: CaptureInterface[] = [];
 
@@ -165,13 +168,13 @@ class Pcapng implements CaptureFormat {
   }
 }
 
-/** Tells the format from a file's first MIN_RECORD_BYTES. */
+/** Tells the format from a file's first FILE_HEADER_BYTES. */
 export function detectFormat(view: DataView): CaptureFormat | undefined {
   for (const little of [true, false]) {
     const magic = view.getUint32(0, little);
-    if (magic === PCAP.microseconds) return new Pcap(little, 1000);
-    if (magic === PCAP.nanoseconds) return new Pcap(little, 1);
-    if (magic === MODIFIED_PCAP.magic) return new Pcap(little, 1000, MODIFIED_PCAP.packetHeader);
+    if (magic === PCAP.microseconds) return new Pcap(view, little, 1000);
+    if (magic === PCAP.nanoseconds) return new Pcap(view, little, 1);
+    if (magic === MODIFIED_PCAP.magic) return new Pcap(view, little, 1000, MODIFIED_PCAP.packetHeader);
     if (magic === BLOCK.section && view.getUint32(8, little) === BYTE_ORDER_MAGIC) return new Pcapng();
   }
   return undefined;

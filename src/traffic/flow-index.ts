@@ -71,6 +71,14 @@ export class FlowIndex {
     this.size--;
   }
 
+  /** Takes as long as the flows that it holds, however many it once had. */
+  clear(): void {
+    const { buckets, hashes } = this;
+    for (let index = this.size + this.unused.length - 1; index >= 0; index--)
+      buckets[hashes[index] & (buckets.length - 1)] = NOT_FOUND;
+    this.size = this.unused.length = 0;
+  }
+
   /** Fills `key` with a flow's 5-tuple. */
   keyOf(index: number, key: FlowKey): FlowKey {
     key.words[0] = this.keys[index * KEY_WORDS];

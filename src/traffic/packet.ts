@@ -8,7 +8,7 @@ export type PacketKind = 'flow' | 'fragment' | 'other';
 /** What the slots need of a packet. A recording of packets can supply it without their bytes. */
 export interface TrackedPacket {
   readonly key: Pick<FlowKey, 'slotHash' | 'id'>;
-  readonly header: Int32Array;
+  readonly header: Uint16Array;
   readonly now: number;
 }
 
@@ -35,10 +35,10 @@ export class Packet {
   /** The rest holds only for packets of a flow. */
   readonly key = new FlowKey();
   /** The header features, in the order of HEADER_FEATURES. */
-  readonly header = new Int32Array(HEADER_FEATURES.length);
+  readonly header = new Uint16Array(HEADER_FEATURES.length);
   tcpFlags = 0;
-  /** The switch's 32-bit clock. */
-  now = 0;
+  /** The switch's 32-bit clock. A field that starts as NaN keeps its layout, and its compiled code, past 2^31. */
+  now = NaN;
 
   /** `readsIpv6` is false for a pipeline that was built without it. */
   constructor(private readonly readsIpv6 = true) {}

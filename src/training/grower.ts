@@ -8,6 +8,8 @@ export interface GrowerOptions {
   seed: number;
   /** How many columns, picked at random, each split tries. All by default. */
   tries?: number;
+  /** As in scikit-learn, a column that is constant in a node uses up a try, though one that varies is always found. */
+  triesConstants?: boolean;
   /** For each column, a factor on its gains. Below 1, a split uses it only where it is clearly better. */
   trust?: readonly number[];
   /** For each column, the most splits that may use it. A grower with quotas gives only one tree. */
@@ -95,13 +97,14 @@ export class Grower {
   private readonly samples: Samples;
   private readonly size: number;
   private readonly tries: number;
+  private readonly triesConstants: boolean;
   private readonly trust: Float64Array;
   private readonly quotas: Float64Array;
   private readonly root: Node;
 
   constructor(
     { classCount, columns, label, weight, orders }: SortedSamples,
-    { seed, tries, trust, quotas }: GrowerOptions,
+    { seed, tries, triesConstants = false, trust, quotas }: GrowerOptions,
   ) {
     // One shape of its own, whatever object the samples came in, keeps the loops below compiled.
     this.samples = { classCount, columns: [...columns], label, weight };
@@ -110,6 +113,7 @@ export class Grower {
     this.orders = new Int32Array((columns.length + 1) * this.size);
     orders.forEach((order, column) => this.orders.set(order, column * this.size));
     this.tries = tries ?? columns.length;
+    this.triesConstants = triesConstants;
     this.trust = Float64Array.from(columns, (_, column) => trust?.[column] ?? 1);
     this.quotas = Float64Array.from(columns, (_, column) => quotas?.[column] ?? Infinity);
     this.root = this.node(0, 0, this.size, 0, seed, [...columns.keys()]);
@@ -185,11 +189,13 @@ export class Grower {
       if (varies && quotas[column] > 0) live.push(column);
     }
     node.live = live;
-    for (let tried = 0; tried < this.tries && tried < live.length; tried++) {
-      const at = tried + ((mix32(node.key + tried) >>> 2) % (live.length - tried));
+    const choices = this.triesConstants ? columns.length : live.length;
+    for (let drawn = 0, tried = 0; tried < live.length && (drawn < this.tries || tried === 0); drawn++) {
+      const at = tried + ((mix32(node.key + drawn) >>> 2) % (choices - drawn));
+      if (at >= live.length) continue;
       const column = live[at];
       live[at] = live[tried];
-      live[tried] = column;
+      live[tried++] = column;
       this.scan(node, column, squares);
     }
     return node;

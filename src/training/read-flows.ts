@@ -23,10 +23,6 @@ export interface Keeping {
 const MAX_KEPT_PACKETS = 1_000_000;
 /** Memory is not touched until it is used, so a large start is free. */
 const FIRST_ROOM = 2 ** 16;
-/** With many small captures, emptying an index is faster than growing a new one. */
-const REUSED_INDEX_FLOWS = 4096;
-const PROGRESS_BYTES = 2 ** 22;
-const RECORD_HEADER_BYTES = 16;
 const WIDTH = HEADER_FEATURES.length;
 
 /** The same for both directions. */
@@ -61,9 +57,10 @@ class FlowCollector {
   private readonly halvings: Uint8Array;
   private limit: number;
   private traceCount = 0;
-  private index = new FlowIndex();
+  private readonly index = new FlowIndex();
   /** From the numbers that `index` gives to those of all traces. */
-  private flowAt: number[] = [];
+  private flowAt = new Int32Array(FIRST_ROOM);
+  private numbered = 0;
 
   constructor(
     private readonly labels: string[],
@@ -76,9 +73,8 @@ class FlowCollector {
 
   endTrace(): void {
     this.traceCount++;
-    if (this.flowAt.length > REUSED_INDEX_FLOWS) [this.index, this.flowAt] = [new FlowIndex(), []];
-    this.flowAt.forEach((flow, known) => flow !== NOT_FOUND && this.index.remove(known));
-    this.flowAt.fill(NOT_FOUND);
+    this.index.clear();
+    this.numbered = 0;
   }
 
   /** A flow has the label of its first packet. */
@@ -99,8 +95,7 @@ class FlowCollector {
     this.flow[at] = flow;
     this.position[at] = position;
     this.now[at] = packet.now;
-    const { headers } = this;
-    for (let field = 0; field < WIDTH; field++) headers[at * WIDTH + field] = packet.header[field];
+    this.headers.set(packet.header, at * WIDTH);
     if (this.logged > this.limit) this.thin();
   }
 
@@ -142,7 +137,9 @@ class FlowCollector {
     this.packets[flow] = 0;
     this.trace[flow] = this.traceCount;
     this.connection[flow] = connection;
-    return (this.flowAt[this.index.add(key)] = flow);
+    const known = this.index.add(key);
+    if (known === this.numbered) this.flowAt = withRoom(this.flowAt, this.numbered++);
+    return (this.flowAt[known] = flow);
   }
 
   /** Drops half of the connections of each class that holds more than its share. */
@@ -159,7 +156,7 @@ class FlowCollector {
       moved[flow] = this.flowCount++;
       for (const column of [this.label, this.packets, this.trace, this.connection]) column[moved[flow]] = column[flow];
     }
-    this.flowAt.forEach((flow, known) => {
+    this.flowAt.subarray(0, this.numbered).forEach((flow, known) => {
       if (flow !== NOT_FOUND && (this.flowAt[known] = moved[flow]) === NOT_FOUND) this.index.remove(known);
     });
     let kept = 0;
@@ -191,17 +188,13 @@ export async function readFlows(
 ): Promise<{ dataset: Dataset; coverage: CoverageReport }> {
   const [collector, coverage] = [new FlowCollector(labels, keeping, onFlow), new Coverage(labels)];
   const allBytes = progress ? traces.flat().reduce((sum, { path }) => sum + statSync(path).size, 0) : 0;
-  let [bytes, nextReport] = [0, PROGRESS_BYTES];
-  const onPacket: PacketHandler = ({ start, end }, packet, label) => {
+  let bytes = 0;
+  const onBytes = progress && ((read: number) => progress(Math.min(1, (bytes += read) / allBytes)));
+  const onPacket: PacketHandler = (_frame, packet, label) => {
     if (packet && label !== UNLABELLED) collector.add(packet, label);
-    bytes += RECORD_HEADER_BYTES + end - start;
-    if (bytes < nextReport) return;
-    nextReport += PROGRESS_BYTES;
-    // A compressed file holds more than its size.
-    progress?.(Math.min(1, bytes / allBytes));
   };
   for (const trace of traces) {
-    await readTrace(trace, coverage, warn, onPacket);
+    await readTrace(trace, coverage, warn, onPacket, onBytes);
     collector.endTrace();
   }
   return { dataset: collector.dataset(), coverage: coverage.report() };

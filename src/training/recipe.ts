@@ -42,7 +42,7 @@ const isPort = ({ name }: Feature) => name === 'src_port' || name === 'dst_port'
 
 /** How many of `count` features each split tries, and what each one's gain counts for. */
 export function splitRule({ style, trees }: Pick<Recipe, 'style' | 'trees'>, features: readonly Feature[]) {
-  if (style === 'paper') return { tries: Math.floor(Math.sqrt(features.length)) };
+  if (style === 'paper') return { tries: Math.floor(Math.sqrt(features.length)), triesConstants: true };
   return {
     // Chance only makes trees differ, which a single tree does not need.
     tries: trees === 1 ? features.length : Math.ceil(style.tryShare * features.length),

@@ -1,9 +1,10 @@
 // Reads labelled captures packet by packet, and keeps count of what had no label.
-import { readCapture, type Warn } from '../traffic/capture.js';
+import { type FrameCursor, type OnBytes, openCapture, type Warn } from '../traffic/capture.js';
 import { FlowIndex, NOT_FOUND } from '../traffic/flow-index.js';
 import { FlowKey, KEY_LAYOUT } from '../traffic/flow-key.js';
 import type { Frame } from '../traffic/frame.js';
 import { Packet } from '../traffic/packet.js';
+import type { LabelOf } from './labels/form.js';
 import { type Trace, UNLABELLED } from './labels.js';
 
 const SENDERS = { counted: 4096, shown: 5 };
@@ -88,19 +89,41 @@ export type PacketHandler = (frame: Frame, packet: Packet | undefined, label: nu
 /** Each use ends before the next starts, so all traces share it. */
 const parser = new Packet();
 
+/** Reads at least one frame, which the cursor has already. */
+function readFrames(
+  cursor: FrameCursor,
+  offsetTicks: number,
+  labelOf: LabelOf,
+  coverage: Coverage,
+  onPacket: PacketHandler,
+): void {
+  const { frame } = cursor;
+  do {
+    frame.ticks += offsetTicks;
+    const packet = parser.parse(frame) === 'flow' ? parser : undefined;
+    const label = packet ? labelOf(frame, packet) : UNLABELLED;
+    coverage.count(packet, label);
+    onPacket(frame, packet, label);
+  } while (cursor.next());
+}
+
 /** Time keeps rising from one of the trace's captures to the next. */
-export async function readTrace(trace: Trace, coverage: Coverage, warn: Warn, onPacket: PacketHandler): Promise<void> {
+export async function readTrace(
+  trace: Trace,
+  coverage: Coverage,
+  warn: Warn,
+  onPacket: PacketHandler,
+  onBytes?: OnBytes,
+): Promise<void> {
   let lastTicks = 0;
   for (const { path, labelOf } of trace) {
     let offsetTicks: number | undefined;
-    await readCapture(path, warn, (frame) => {
-      offsetTicks ??= Math.max(0, lastTicks - frame.ticks);
-      lastTicks = frame.ticks += offsetTicks;
-      const packet = parser.parse(frame) === 'flow' ? parser : undefined;
-      const label = packet ? labelOf(frame, packet) : UNLABELLED;
-      coverage.count(packet, label);
-      onPacket(frame, packet, label);
-    });
+    for await (const cursor of openCapture(path, warn, onBytes)) {
+      if (!cursor.next()) continue;
+      offsetTicks ??= Math.max(0, lastTicks - cursor.frame.ticks);
+      readFrames(cursor, offsetTicks, labelOf, coverage, onPacket);
+      lastTicks = cursor.frame.ticks;
+    }
     if (offsetTicks === undefined) warn(`${path}: holds no packets`);
   }
 }

@@ -89,6 +89,20 @@ test('a column is used no more often than its quota', () => {
   );
 });
 
+test('constant columns use up tries as often as in scikit-learn, if asked to', () => {
+  const label = Uint8Array.from({ length: 20 }, (_, row) => Number(row >= 10));
+  const weak = Int32Array.from(label, (_, row) => Number(row < 7));
+  const columns = [Int32Array.from(label), weak, ...Array(8).fill(new Int32Array(20))];
+  const samples = sorted({ classCount: 2, columns, label, weight: new Float64Array(20).fill(1) });
+  const shareOfBest = (triesConstants) =>
+    Array.from({ length: 3000 }, (_, seed) => new Grower(samples, { seed, tries: 2, triesConstants })).filter(
+      (grower) => grower.grow({ leaves: 2 }).forks[0].fork.column === 0,
+    ).length / 3000;
+  // The weak column wins only if it comes first and the second draw is not the best: 1/2 - 1/90 of the time.
+  expect(shareOfBest(true)).toBeCloseTo(1 / 2 + 1 / 90, 1);
+  expect(shareOfBest(false)).toBe(1);
+});
+
 test('a cut is the roundest between its neighbours, and "absent" is cut off alone', () => {
   expect(
     [

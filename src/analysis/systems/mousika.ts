@@ -88,7 +88,7 @@ export const mousika: System = ({ dataset: whole, seed, maxTcam }) => {
   const student = distil(dataset, rows, examined.fill(1), seed, sizes[scores.indexOf(Math.max(...scores))]);
 
   const [tree, bits, leaves] = [toTree(student), new Uint8Array(BITS.length), student.forks.length + 1];
-  const guess = ({ header }: { header: Int32Array }) => {
+  const guess = ({ header }: { header: Uint16Array }) => {
     for (let at = 0; at < bits.length; at++) bits[at] = (header[BITS[at].field] >> BITS[at].bit) & 1;
     return treeVote(tree, bits);
   };
