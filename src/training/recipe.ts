@@ -78,7 +78,7 @@ export function samplesFor(
   weight: Float64Array,
   classCount: number,
 ): SortedSamples {
-  const columns = rows.columns.map((column, at) =>
+  const columns = Array.from(rows.columns, (column, at) =>
     style !== 'paper' && style.coarsePorts && isPort(rows.features[at])
       ? column.map((port) => (port < EPHEMERAL_PORTS.first ? port : port & EPHEMERAL_PORTS.mask))
       : column,

@@ -75,7 +75,7 @@ function rowsFromLog(log: PacketLog, flows: Flows, task: Task, features: Feature
   }
   const ofFlows = features.filter(({ name }) => isFlowFeature(name));
   const state = accumulate(log, flows.label.length, task.n ?? 0, ofFlows);
-  const columns = features.map((feature) =>
+  const columns = Array.from(features, (feature) =>
     isFlowFeature(feature.name)
       ? flowColumn(state, ofFlows.indexOf(feature), flow, mature)
       : headerColumn(log, chosen, HEADER_FEATURES.indexOf(feature.name as HeaderFeatureName)),

@@ -63,7 +63,8 @@ export function merge({ classCount, columns, label, weight }: Samples): Samples 
   const firsts = kept.subarray(0, distinct);
   return {
     classCount,
-    columns: columns.map((column) => gather(column, firsts)),
+    // Unlike `map`, this gives one kind of array however hot the code is, which keeps its readers compiled.
+    columns: Array.from(columns, (column) => gather(column, firsts)),
     label: labels.subarray(0, distinct),
     weight: weights.subarray(0, distinct),
   };
@@ -75,32 +76,27 @@ export function countUp(count: number): Int32Array {
   return numbers;
 }
 
-/** Where the next sample of each value goes. It is all zeros between sorts. */
-const places = new Int32Array(2 ** 16 + 1);
+/** Where the next sample of each digit goes. */
+const places = new Int32Array(2 ** 9 + 1);
 
-function countingSort(column: Int32Array): Int32Array {
-  let highest = 0;
-  for (let at = 0; at < column.length; at++) {
-    places[column[at] + 1]++;
-    highest |= column[at] + 1;
-  }
-  highest = Math.min(highest, places.length - 1);
-  for (let value = 0, total = 0; value <= highest; value++) {
-    const count = places[value];
-    places[value] = total;
-    total = (total + count) | 0;
-  }
-  const order = new Int32Array(column.length);
-  for (let at = 0; at < column.length; at++) order[places[column[at] + 1]++] = at;
-  places.fill(0, 0, highest + 1);
-  return order;
+/** A stable counting sort by one digit of the values, counted from -1. */
+function sortByDigit(order: Int32Array, column: Int32Array, shift: number, mask: number): Int32Array {
+  places.fill(0);
+  for (let at = 0; at < column.length; at++) places[(((column[at] + 1) >> shift) & mask) + 1]++;
+  if (places.includes(column.length)) return order;
+  for (let digit = 1; digit <= mask; digit++) places[digit] += places[digit - 1];
+  const next = new Int32Array(order.length);
+  for (let at = 0; at < order.length; at++) next[places[((column[order[at]] + 1) >> shift) & mask]++] = order[at];
+  return next;
 }
 
 export function sorted(samples: Samples): SortedSamples {
-  return { ...samples, orders: samples.columns.map(countingSort) };
+  const unsorted = countUp(samples.label.length);
+  const sort = (column: Int32Array) => sortByDigit(sortByDigit(unsorted, column, 0, 0xff), column, 8, 0x1ff);
+  return { ...samples, orders: samples.columns.map(sort) };
 }
 
 /** The same samples as seen by only some of their columns, which makes more of them identical. */
-export function project<Kind extends Samples>(samples: Kind, columns: readonly number[]): Kind {
-  return { ...samples, ...merge({ ...samples, columns: columns.map((at) => samples.columns[at]) }) };
+export function project({ classCount, columns, label, weight }: Samples, chosen: readonly number[]): Samples {
+  return merge({ classCount, columns: Array.from(chosen, (at) => columns[at]), label, weight });
 }

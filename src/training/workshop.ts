@@ -104,7 +104,7 @@ export class Workshop {
     const features = chosen.map((at) => plot.features[at]);
     return scoreGrid(
       { ...plot, features, samples: sorted(project(plot.samples, chosen)) },
-      project(exam, chosen),
+      { ...project(exam, chosen), missed: exam.missed },
       cells,
     );
   }
