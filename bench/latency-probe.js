@@ -2,35 +2,18 @@
 // and prints those times at SIGUSR2.
 import { isMainThread } from 'node:worker_threads';
 
-function before(object, method, observe) {
-  const original = object[method];
-  object[method] = function (...args) {
-    observe.apply(this, args);
-    return original.apply(this, args);
-  };
-}
-
 if (isMainThread) {
-  const { BfrtClient } = await import('../dist/bfrt/client.js');
-  const { RuleWire } = await import('../dist/control/rules/rule-wire.js');
   const { RuleWriter } = await import('../dist/control/rules/rule-writer.js');
-  const arrivalsMs = [];
-  /** For each write that waits for its turn, how many rules it inserts. */
-  const waiting = [];
+  const { encode } = RuleWriter.prototype;
   const waitsMs = [];
-  let encoded = 0;
-
-  before(RuleWriter.prototype, 'insert', function (rule) {
-    arrivalsMs.push(this.book.sinceMs[rule]);
-  });
-  before(RuleWire.prototype, 'insert', () => encoded++);
-  before(BfrtClient.prototype, 'writeEncoded', () => {
-    waiting.push(encoded);
-    encoded = 0;
-  });
-  before(BfrtClient.prototype, 'call', ({ path }) => {
-    if (!path.endsWith('/Write')) return;
-    for (const arrivalMs of arrivalsMs.splice(0, waiting.shift())) waitsMs.push(performance.now() - arrivalMs);
-  });
+  RuleWriter.prototype.encode = function (batch) {
+    const arrivalsMs = batch.inserts.map((rule) => this.book.sinceMs[rule]);
+    // By then, the write has been handed to gRPC.
+    queueMicrotask(() => {
+      const nowMs = performance.now();
+      for (const arrivalMs of arrivalsMs) waitsMs.push(nowMs - arrivalMs);
+    });
+    return encode.call(this, batch);
+  };
   process.on('SIGUSR2', () => console.log('waits', JSON.stringify(waitsMs.splice(0))));
 }

@@ -64,8 +64,7 @@ export const modelRoutes: Routes = (app, { daemon }, done) => {
       const stored = models.get(request.params.name);
       const by = actorOf(request);
       log.info({ by, model: stored.name, digest: stored.digest }, `${by} stored a model`);
-      // Now, so that a swap need not wait for it.
-      void models.code(stored);
+      models.planner.prepare(stored);
       return reply.code(isNew ? 201 : 200).send(summarise(stored));
     },
   );

@@ -1,5 +1,4 @@
 import { randomInt } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
 import {
   type ChannelCredentials,
   Client,
@@ -8,26 +7,21 @@ import {
   type ServiceError,
   status,
 } from '@grpc/grpc-js';
-import { chunks, forEachGently } from '../common/breathe.js';
-import { TaskQueue } from '../common/queue.js';
-import { decodeEntry, encodeEntry, type Entry } from './entries.js';
+import type { Entry } from './entries.js';
 import { BfrtError, decodeFailures, type Failure, RefusedError } from './errors.js';
 import type { SetForwardingPipelineConfigRequest } from './generated/bfrt_proto/SetForwardingPipelineConfigRequest.js';
-import type { TableEntry } from './generated/bfrt_proto/TableEntry.js';
 import type { Program } from './program.js';
-import { eachMessage, route, ValueFinder } from './raw.js';
-import { named, Schema, type Table } from './schema.js';
+import { encodeReads, entriesIn } from './reads.js';
+import { Schema, type Table } from './schema.js';
 import { Subscription, type SubscriptionHandlers } from './subscription.js';
-import { describeUpdate, encodeUpdates, type Update } from './updates.js';
+import { decodeUpdate, describeUpdate, encodeUpdates, type Update, updateBounds } from './updates.js';
 import { asIs, codec, NO_PROGRAM, service, target } from './wire.js';
+import { WriteQueue } from './write-queue.js';
 
-/** Short, so that the list of failures fits its trailer and urgent writes need not wait long. */
-const UPDATES_PER_WRITE = 64;
 const DEFAULT_DEADLINE_MS = 5000;
 /** For whole tables and programs. */
 const BULK_DEADLINE_MS = 60_000;
-
-export const READ_ENTRIES = route('ReadResponse.entities', 'Entity.tableEntry');
+const RAW_WRITE = { path: service.Write.path, requestSerialize: asIs, responseDeserialize: asIs };
 
 export interface ClientOptions {
   /** HOST:PORT */
@@ -44,8 +38,6 @@ export interface ReadOptions {
   fromHardware?: boolean;
   /** Only these entries; one without a key stands for the default entry. */
   only?: Entry[];
-  /** Leaves out, before decoding them, the entries whose one-byte exact key field has another value. */
-  where?: [field: string, value: number];
 }
 
 /** One connection to a BF Runtime server, under one client id. It does not reconnect: make another. */
@@ -57,8 +49,7 @@ export class BfrtClient {
   programName?: string;
   private readonly grpc: Client;
   private readonly deadlineMs: number;
-  // The server gives concurrent writes of one id a single batch.
-  private readonly writes = new TaskQueue();
+  private readonly writes = new WriteQueue();
   private readonly calls = new Set<{ cancel(): void }>();
   private closed = false;
 
@@ -119,36 +110,34 @@ export class BfrtClient {
     await this.call(service.SetForwardingPipelineConfig, addressed, deadlineMs).catch(wholeCall);
   }
 
-  /** Sends encoded updates in one call, and returns those that failed. The others took effect. */
-  writeEncoded(updates: Buffer): Promise<Failure[]> {
-    const header = codec('WriteRequest').serialize(this.addressing());
-    const request = Buffer.concat([header, updates]);
-    const write = { ...service.Write, requestSerialize: asIs };
-    return this.writes.run(() => this.call(write, request, this.deadlineMs).then(() => [], decodeFailures));
+  /**
+   * Sends encoded updates in one call, and returns those that failed. The others took effect.
+   * It asks for them only when its turn has come, so that they include the latest.
+   */
+  writeUrgent(encode: () => Buffer): Promise<Failure[]> {
+    return this.writes.runUrgent(() => this.send(encode()));
   }
 
   /** Applies updates in order, and throws at the first batch with a failure that is not `tolerated`. */
-  async write(updates: Update[], tolerated?: status): Promise<void> {
-    const batches = [...chunks(updates, UPDATES_PER_WRITE)];
-    const encode = (index: number) => encodeUpdates(batches[index] ?? [], this.deviceId);
-    for (let index = 0, encoded = encode(0); index < batches.length; index++) {
-      // The next batch is encoded once this one has left, while the switch works on it.
-      const [failures, next] = await Promise.all([this.writeEncoded(encoded), setImmediate(index + 1).then(encode)]);
-      encoded = next;
-      const failure = failures.find(({ code }) => code !== tolerated);
-      if (failure)
-        throw new RefusedError(failure.code, `${describeUpdate(batches[index][failure.index])}: ${failure.message}`);
-    }
+  write(updates: Update[], tolerated?: status): Promise<void> {
+    const encode = (start: number, end: number) => encodeUpdates(updates.slice(start, end), this.deviceId);
+    return this.inBatches(updates.length, encode, (index) => updates[index], tolerated);
+  }
+
+  /** The same for updates of one table's entries that are encoded already. */
+  writeEncoded(table: Table, updates: Buffer): Promise<void> {
+    const bounds = updateBounds(updates);
+    const slice = (start: number, end: number) => updates.subarray(bounds[start], bounds[end]);
+    return this.inBatches(bounds.length - 1, slice, (index) => decodeUpdate(table, slice(index, index + 1)));
   }
 
   /** The encoded ReadResponse, for tables too large to turn into objects. */
   async readEncoded(table: Table, { fromHardware = false, only }: ReadOptions = {}): Promise<Buffer> {
-    const entries: TableEntry[] = only?.map(({ key }) => encodeEntry(table, { key })) ?? [{ tableId: table.id }];
-    const entities = entries.map((entry) => ({ tableEntry: { ...entry, tableFlags: { fromHw: fromHardware } } }));
+    const header = codec('ReadRequest').serialize(this.addressing());
+    const request = Buffer.concat([header, encodeReads(table, only, fromHardware)]);
     const deadline = Date.now() + (only ? this.deadlineMs : BULK_DEADLINE_MS);
-    const { path, requestSerialize } = service.Read;
     const call = this.track(() =>
-      this.grpc.makeServerStreamRequest(path, requestSerialize, asIs, { ...this.addressing(), entities }, { deadline }),
+      this.grpc.makeServerStreamRequest(service.Read.path, asIs, asIs, request, { deadline }),
     );
     try {
       return Buffer.concat((await call.toArray()) as Buffer[]);
@@ -160,23 +149,34 @@ export class BfrtClient {
 
   /** A table's entries; its default entry only if asked for. */
   async read(table: Table, options: ReadOptions = {}): Promise<Entry[]> {
-    const response = await this.readEncoded(table, options);
-    const encoded: Buffer[] = [];
-    const [field, value] = options.where ?? [];
-    const finder = field && new ValueFinder([named(table.keys, field, table.name)], []);
-    eachMessage(response, READ_ENTRIES, (start, end) => {
-      if (finder && !(finder.inEntry(response, start, end) && response[finder.offsets[0]] === value)) return;
-      encoded.push(response.subarray(start, end));
-    });
-    const { deserialize } = codec('TableEntry');
-    const entries: Entry[] = [];
-    await forEachGently(encoded, (bytes) => entries.push(decodeEntry(table, deserialize(bytes))));
+    const entries = await entriesIn(await this.readEncoded(table, options), table);
     return options.only ? entries : entries.filter(({ key }) => key);
   }
 
   async readDefault(table: Table, fromHardware = false): Promise<Entry> {
     const [entry] = await this.read(table, { only: [{}], fromHardware });
     return entry;
+  }
+
+  private async inBatches(
+    count: number,
+    encode: (start: number, end: number) => Buffer,
+    updateAt: (index: number) => Update,
+    tolerated?: status,
+  ): Promise<void> {
+    for (let start = 0, end; start < count; start = end) {
+      end = Math.min(count, start + this.writes.batchSize);
+      const batch = encode(start, end);
+      const failure = (await this.writes.run(() => this.send(batch))).find(({ code }) => code !== tolerated);
+      if (failure)
+        throw new RefusedError(failure.code, `${describeUpdate(updateAt(start + failure.index))}: ${failure.message}`);
+    }
+  }
+
+  private async send(updates: Buffer): Promise<Failure[]> {
+    if (updates.length === 0) return [];
+    const request = Buffer.concat([codec('WriteRequest').serialize(this.addressing()), updates]);
+    return this.call(RAW_WRITE, request, this.deadlineMs).then(() => [], decodeFailures);
   }
 
   private addressing() {

@@ -19,12 +19,16 @@ export interface Entry {
 }
 
 /** Big-endian, in exactly the field's number of bytes. */
-export function toBytes(value: bigint, field: Field): Buffer {
-  if (value >> BigInt(field.bits))
+export function writeInteger(value: bigint, field: Field, bytes: Buffer, at: number): void {
+  if (BigInt.asUintN(field.bits, value) !== value)
     throw new RangeError(`${value} does not fit the ${field.bits} bits of ${field.name}`);
+  if (field.bytes <= 6) bytes.writeUIntBE(Number(value), at, field.bytes);
+  else bytes.write(value.toString(16).padStart(2 * field.bytes, '0'), at, 'hex');
+}
+
+function toBytes(value: bigint, field: Field): Buffer {
   const bytes = Buffer.allocUnsafe(field.bytes);
-  if (field.bytes <= 6) bytes.writeUIntBE(Number(value), 0, field.bytes);
-  else bytes.write(value.toString(16).padStart(2 * field.bytes, '0'), 'hex');
+  writeInteger(value, field, bytes, 0);
   return bytes;
 }
 

@@ -1,8 +1,7 @@
-// The hot path's protobuf: values are read from and written into encoded bytes, with no objects between.
-// Field numbers come from the schema, and templates from the library's own encoder.
+// The hot path's protobuf: values are read from encoded bytes, with no objects between. Field numbers come from the schema.
 import protobuf from 'protobufjs/minimal.js';
 import type { Field } from './schema.js';
-import { encodeUpdates, type EntryUpdate } from './updates.js';
+import { Layout } from './shape.js';
 import { fieldNumber } from './wire.js';
 
 type Reader = protobuf.Reader;
@@ -56,6 +55,24 @@ export function eachMessage(bytes: Buffer, tags: number[], visit: (start: number
   descend(0, bytes.length);
 }
 
+/** Takes a repeated field out of a message. Returns its items' bounds in pairs, and the rest of the message. */
+export function takeRepeated(bytes: Buffer, field: FieldPath): { bounds: number[]; rest: Buffer } {
+  const [reader, wanted] = [protobuf.Reader.create(bytes), tagOf(field)];
+  const bounds: number[] = [];
+  const others: Buffer[] = [];
+  while (reader.pos < reader.len) {
+    const start = reader.pos;
+    const tag = reader.uint32();
+    if (tag === wanted) {
+      const end = endOfNext(reader);
+      bounds.push(reader.pos, (reader.pos = end));
+    } else {
+      others.push(bytes.subarray(start, reader.skipType(tag & 7).pos));
+    }
+  }
+  return { bounds, rest: Buffer.concat(others) };
+}
+
 /** Makes a function that reads one number from the message at the end of a route; 0 if it is left out. */
 export function numberReader(tags: number[], field: FieldPath): (bytes: Buffer) => number {
   const wanted = tagOf(field, VARINT);
@@ -73,33 +90,6 @@ export function numberReader(tags: number[], field: FieldPath): (bytes: Buffer) 
   };
 }
 
-/** A record's bytes other than its values. One that has the same has its values in the same places. */
-class Layout {
-  private readonly length: number;
-  private readonly positions: Int32Array;
-  private readonly expected: Uint8Array;
-
-  constructor(
-    record: Buffer,
-    readonly offsets: Int32Array,
-    fields: Field[],
-  ) {
-    const isValue = (at: number) =>
-      fields.some(({ bytes }, index) => at >= offsets[index] && at < offsets[index] + bytes);
-    this.length = record.length;
-    this.positions = Int32Array.from(record.keys()).filter((at) => !isValue(at));
-    this.expected = Uint8Array.from(this.positions, (at) => record[at]);
-  }
-
-  fits(bytes: Buffer, start: number, end: number): boolean {
-    const { positions, expected } = this;
-    if (end - start !== this.length) return false;
-    for (let index = 0; index < positions.length; index++)
-      if (bytes[start + positions[index]] !== expected[index]) return false;
-    return true;
-  }
-}
-
 /** Finds where the values of some exact key fields and integer data fields lie in an encoded record. */
 export class ValueFinder {
   /** For each key field, then each data field. */
@@ -108,7 +98,7 @@ export class ValueFinder {
   private readonly keyCount: number;
   private reader = protobuf.Reader.create(Buffer.alloc(0));
   private found = 0;
-  private layout?: Layout;
+  private last?: { layout: Layout; offsets: Int32Array };
 
   constructor(keys: Field[], data: Field[]) {
     this.fields = [...keys, ...data];
@@ -118,19 +108,17 @@ export class ValueFinder {
 
   /** Searches a TableData, such as a digest. False unless every field is there, at its full width. */
   inData(bytes: Buffer, start: number, end: number): boolean {
-    if (this.layout?.fits(bytes, start, end)) {
-      for (let index = 0; index < this.offsets.length; index++)
-        this.offsets[index] = start + this.layout.offsets[index];
+    const { last } = this;
+    if (last?.layout.fits(bytes, start, end)) {
+      for (let index = 0; index < this.offsets.length; index++) this.offsets[index] = start + last.offsets[index];
       return true;
     }
     this.seek(bytes, start);
     this.searchList(end, false);
     if (this.found !== (1 << this.fields.length) - 1) return false;
-    this.layout = new Layout(
-      bytes.subarray(start, end),
-      this.offsets.map((offset) => offset - start),
-      this.fields,
-    );
+    const offsets = this.offsets.map((offset) => offset - start);
+    const widths = Int32Array.from(this.fields, (field) => field.bytes);
+    this.last = { layout: new Layout(bytes.subarray(start, end), { offsets, widths }), offsets };
     return true;
   }
 
@@ -184,22 +172,4 @@ export class ValueFinder {
       this.found |= 1 << index;
     }
   }
-}
-
-const UPDATED_ENTRY = route('WriteRequest.updates', 'Update.entity', 'Entity.tableEntry');
-
-/** An encoded update. Values have fixed widths, so a copy with other values is as valid. */
-export interface Template {
-  bytes: Buffer;
-  /** Of the key fields and then the data fields that were asked for. */
-  offsets: Int32Array;
-}
-
-export function makeTemplate(sample: EntryUpdate, keys: Field[], data: Field[], deviceId: number): Template {
-  const bytes = encodeUpdates([sample], deviceId);
-  const finder = new ValueFinder(keys, data);
-  eachMessage(bytes, UPDATED_ENTRY, (start, end) => {
-    if (!finder.inEntry(bytes, start, end)) throw new Error(`the sample for ${sample.table.name} lacks a field`);
-  });
-  return { bytes, offsets: finder.offsets };
 }

@@ -1,8 +1,12 @@
 import { forEachGently } from '../common/breathe.js';
-import { encodeEntry, type Entry, entryIdentity } from './entries.js';
+import { decodeEntry, encodeEntry, type Entry, entryIdentity } from './entries.js';
 import type { Update as UpdateMessage } from './generated/bfrt_proto/Update.js';
+import { eachMessage, route } from './raw.js';
 import type { Table } from './schema.js';
+import { EntryEncoder } from './templates.js';
 import { codec, target } from './wire.js';
+
+const UPDATES = route('WriteRequest.updates');
 
 export interface EntryUpdate {
   type: 'INSERT' | 'MODIFY' | 'DELETE';
@@ -23,7 +27,9 @@ export type Update =
   /** Has the switch tell this client of entries that outlive their TTL. */
   | { type: 'NOTIFY_IDLE'; table: Table; intervalMs: number };
 
-function toMessage(update: Update, deviceId: number): UpdateMessage {
+const sentEntry = ({ type, entry }: EntryUpdate): Entry => (type === 'DELETE' ? { key: entry.key } : entry);
+
+export function toMessage(update: Update, deviceId: number): UpdateMessage {
   const tableId = update.table.id;
   switch (update.type) {
     case 'CLEAR':
@@ -39,7 +45,7 @@ function toMessage(update: Update, deviceId: number): UpdateMessage {
       return { type: 'INSERT', entity: { tableAttribute: { tableId, idleTable } } };
     }
     default: {
-      const tableEntry = encodeEntry(update.table, update.type === 'DELETE' ? { key: update.entry.key } : update.entry);
+      const tableEntry = encodeEntry(update.table, sentEntry(update));
       if (update.pipe !== undefined) tableEntry.entryTgt = target(deviceId, update.pipe);
       if (update.resetTtl) tableEntry.tableFlags = { resetTtl: true };
       return { type: update.type, entity: { tableEntry } };
@@ -47,9 +53,31 @@ function toMessage(update: Update, deviceId: number): UpdateMessage {
   }
 }
 
+const encoder = new EntryEncoder(codec('WriteRequest'));
+
+function encodeUpdate(update: Update, deviceId: number): Buffer {
+  const toRequest = () => ({ updates: [toMessage(update, deviceId)] });
+  if (!('entry' in update)) return codec('WriteRequest').serialize(toRequest());
+  const wrapping = `${update.type} ${deviceId} ${update.pipe} ${update.resetTtl} `;
+  return encoder.encode(update.table, sentEntry(update), wrapping, toRequest);
+}
+
 /** Part of a WriteRequest. Protobuf joins messages that follow one another, so parts can be concatenated. */
 export function encodeUpdates(updates: Update[], deviceId: number): Buffer {
-  return codec('WriteRequest').serialize({ updates: updates.map((update) => toMessage(update, deviceId)) });
+  return Buffer.concat(updates.map((update) => encodeUpdate(update, deviceId)));
+}
+
+/** The inverse of `encodeUpdates`, for one update of an entry. */
+export function decodeUpdate(table: Table, encoded: Buffer): EntryUpdate {
+  const [{ type, entity }] = codec('WriteRequest').deserialize(encoded).updates;
+  return { type: type as EntryUpdate['type'], table, entry: decodeEntry(table, entity!.tableEntry!) };
+}
+
+/** Where each of some encoded updates starts, and where the last one ends. */
+export function updateBounds(encoded: Buffer): number[] {
+  const bounds = [0];
+  eachMessage(encoded, UPDATES, (_start, end) => bounds.push(end));
+  return bounds;
 }
 
 export function describeUpdate(update: Update): string {

@@ -1,20 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { BfrtClient } from '../bfrt/client.js';
-import type { Entry } from '../bfrt/entries.js';
 import { RefusedError } from '../bfrt/errors.js';
 import type { Table } from '../bfrt/schema.js';
-import { difference, type Update } from '../bfrt/updates.js';
+import { updateBounds } from '../bfrt/updates.js';
+import { TaskQueue } from '../common/queue.js';
 import type { ClassifierTables } from '../pipeline/classifier-tables.js';
-import type { ForestCode } from '../pipeline/forest-code.js';
-import {
-  inferenceSettings,
-  modelEntries,
-  type Settings,
-  settingsEntry,
-  settingsFrom,
-} from '../pipeline/model-entries.js';
+import { inferenceSettings, type Settings, settingsEntry, settingsFrom } from '../pipeline/model-entries.js';
 import { modelTableNames } from '../pipeline/names.js';
 import { SwitchError } from './errors.js';
+import type { ModelPlanner } from './store/model-planner.js';
+import type { StoredModel } from './store/model-store.js';
 
 const GENERATIONS = 256;
 
@@ -24,8 +19,14 @@ function ignoreRefusal(error: unknown): void {
 }
 
 export interface WantedModel {
-  code: ForestCode;
+  stored: StoredModel;
   classIds: number[];
+}
+
+/** The encoded updates that a table lacks. */
+interface Gap {
+  table: Table;
+  updates: Buffer;
 }
 
 /** Puts models into a switch so that no packet sees part of one. */
@@ -37,6 +38,7 @@ export class ModelLoader {
   constructor(
     private readonly client: BfrtClient,
     private readonly classifier: ClassifierTables,
+    private readonly planner: ModelPlanner,
   ) {}
 
   /** Whether the switch still has the settings that this loader left. */
@@ -59,12 +61,12 @@ export class ModelLoader {
   async load(wanted: WantedModel, traces: boolean, mayBeLoaded: boolean): Promise<void> {
     this.settings = await this.readSettings();
     let { bank } = this.settings;
-    if (!mayBeLoaded || !(await this.holds(wanted, bank))) {
-      if (this.classifier.envelope.banks === 1) await this.pause();
+    if (!mayBeLoaded || (await this.gaps(wanted, bank)).length > 0) {
+      if (this.classifier.envelope.banks === 1) await this.flip(inferenceSettings());
       else bank = 1 - bank;
       await this.fill(wanted, bank);
     }
-    await this.flip({ ...inferenceSettings(wanted.code.model), bank, traces: Number(traces) });
+    await this.flip({ ...inferenceSettings(wanted.stored.model), bank, traces: Number(traces) });
   }
 
   /** Empties the bank that the last swap left, so that the next swap has only half the work. */
@@ -73,8 +75,7 @@ export class ModelLoader {
     this.leftBank = undefined;
     // A later flip that seemed to fail may have gone back to it.
     if (bank === undefined || bank === (await this.readSettings()).bank) return;
-    for (const name of modelTableNames(this.classifier.envelope))
-      await this.empty(this.classifier.table(name), bank).catch(ignoreRefusal);
+    await this.put(undefined, bank).catch(ignoreRefusal);
   }
 
   /** The one write that packets notice. If n or the mode changes, unfinished flows start again. */
@@ -91,54 +92,33 @@ export class ModelLoader {
     if (next.bank !== before.bank) this.leftBank = before.bank;
   }
 
-  private async holds(wanted: WantedModel, bank: number): Promise<boolean> {
-    for (const [table, entries] of this.tables(wanted, bank))
-      if ((await this.missing(table, entries, bank)).length > 0) return false;
-    return true;
-  }
-
   private async fill(wanted: WantedModel, bank: number): Promise<void> {
-    // Each table is read back while the next is written.
-    let verified = Promise.resolve();
-    for (const [table, entries] of this.tables(wanted, bank)) {
-      const written = this.missing(table, entries, bank).then((updates) => this.client.write(updates));
-      // Nothing may still be under way when a failure is reported.
-      await Promise.allSettled([written, verified]);
-      await Promise.all([written, verified]);
-      verified = this.verify(table, entries, bank);
-    }
-    await verified;
-  }
-
-  /** The server does not report a failure to reach the hardware. */
-  private async verify(table: Table, entries: Entry[], bank: number): Promise<void> {
-    const wrong = await this.missing(table, entries, bank, true);
-    if (wrong.length === 0) return;
+    await this.put(wanted, bank);
+    // The server does not report a failure to reach the hardware.
+    const [wrong] = await this.gaps(wanted, bank, true);
+    if (!wrong) return;
     // Or the driver's copy would pass for right at the next attempt.
-    await this.empty(table, bank);
-    throw new SwitchError(`${wrong.length} entries of ${table.name} did not reach the hardware`);
+    await this.put(undefined, bank);
+    const count = updateBounds(wrong.updates).length - 1;
+    throw new SwitchError(`${count} entries of ${wrong.table.name} did not reach the hardware`);
   }
 
-  private async empty(table: Table, bank: number): Promise<void> {
-    await this.client.write(await this.missing(table, [], bank));
+  /** Without a model, it empties the bank. */
+  private async put(wanted: WantedModel | undefined, bank: number): Promise<void> {
+    for (const { table, updates } of await this.gaps(wanted, bank)) await this.client.writeEncoded(table, updates);
   }
 
-  private *tables({ code, classIds }: WantedModel, bank: number): Generator<[Table, Entry[]]> {
-    const { envelope } = this.classifier;
-    for (const [name, entries] of modelEntries(code, { envelope, bank, classIds }))
-      yield [this.classifier.table(name), entries];
-  }
-
-  /** The updates that a table's bank lacks. Deletes come first, to make room. */
-  private async missing(table: Table, entries: Entry[], bank: number, fromHardware = false): Promise<Update[]> {
-    const { deletes, writes } = await difference(table, await this.read(table, bank, fromHardware), entries);
-    return [...deletes, ...writes];
-  }
-
-  private read(table: Table, bank: number, fromHardware = false): Promise<Entry[]> {
-    return this.client.read(table, {
-      fromHardware,
-      where: this.classifier.envelope.banks === 2 ? ['bank', bank] : undefined,
+  private async gaps(wanted: WantedModel | undefined, bank: number, fromHardware = false): Promise<Gap[]> {
+    const { client, classifier, planner } = this;
+    const placement = { envelope: classifier.envelope, bank, classIds: wanted?.classIds ?? [] };
+    // One read at a time, each while the planner works on those before it.
+    const reads = new TaskQueue();
+    const gaps = modelTableNames(classifier.envelope).map(async (name) => {
+      const table = classifier.table(name);
+      const response = await reads.run(() => client.readEncoded(table, { fromHardware }));
+      const survey = { name, table, placement, deviceId: client.deviceId, response };
+      return { table, updates: await planner.missing(wanted?.stored, survey) };
     });
+    return (await Promise.all(gaps)).filter(({ updates }) => updates.length > 0);
   }
 }

@@ -3,7 +3,6 @@ import { Ports } from '../bfrt/ports.js';
 import type { Schema, Table } from '../bfrt/schema.js';
 import { difference, type Update } from '../bfrt/updates.js';
 import type { ClassifierTables } from '../pipeline/classifier-tables.js';
-import { fitProblems } from '../pipeline/fit.js';
 import { RESERVED_TCAM_ENTRIES } from '../pipeline/names.js';
 import type { Envelope } from '../pipeline/profile.js';
 import { msToTicks } from '../traffic/clock.js';
@@ -37,7 +36,7 @@ export interface Wanted {
 type Step = () => Promise<void>;
 
 export async function checkFit(stored: StoredModel, envelope: Envelope, models: ModelStore): Promise<void> {
-  const problems = fitProblems(await models.code(stored), envelope);
+  const problems = await models.planner.fitProblems(stored, envelope);
   if (problems.length > 0) throw new ConflictError(`${stored.name} does not fit the pipeline`, problems);
 }
 
@@ -60,7 +59,7 @@ export class Session {
   ) {
     const rules = (this.rules = new RuleKeeper(link.client, classifier, recorder, (error) => link.end(error)));
     this.ports = new Ports(link.client, device);
-    this.loader = new ModelLoader(link.client, classifier);
+    this.loader = new ModelLoader(link.client, classifier, models.planner);
     link.handlers = { onDigests: (...args) => rules.onDigests(...args), onIdle: (...args) => rules.onIdle(...args) };
   }
 
@@ -103,7 +102,7 @@ export class Session {
           throw new ConflictError('no model is active: name one in the configuration, or deploy one through the API');
         const stored = this.models.get(state.active);
         await checkFit(stored, classifier.envelope, this.models);
-        const model = { code: await this.models.code(stored), classIds: classIdsOf(stored, state.classes) };
+        const model = { stored, classIds: classIdsOf(stored, state.classes) };
         return async () => {
           await this.loader.load(model, config.trace, (this.loadedDigest ?? stored.digest) === stored.digest);
           this.loadedDigest = stored.digest;

@@ -4,7 +4,7 @@ import type { Model } from '../forest/model.js';
 import { isFlowFeature } from '../traffic/features.js';
 import { featureRows, isRangeFeature } from './feature-rows.js';
 import type { ForestCode } from './forest-code.js';
-import { codeParamName, featureTableName, MAX_CLASS_ID, treeTableName, valueKeyName } from './names.js';
+import { codeParamName, MAX_CLASS_ID, modelTableNames, valueKeyName } from './names.js';
 import type { Envelope, TableFeature } from './profile.js';
 
 /** Where a model goes, and the ids that its labels have there. */
@@ -41,12 +41,17 @@ function treeEntries(code: ForestCode, tree: number, placement: Placement): Entr
   }));
 }
 
-/** The entries of each of the model's tables, in one bank. The model must fit. */
-export function* modelEntries(code: ForestCode, placement: Placement): Generator<[table: string, entries: Entry[]]> {
-  for (const feature of placement.envelope.features)
-    yield [featureTableName(feature.name), featureEntries(code, feature, placement)];
-  for (let tree = 0; tree < placement.envelope.trees; tree++)
-    yield [treeTableName(tree), treeEntries(code, tree, placement)];
+/** The entries of one of the model's tables, in one bank. The model must fit. */
+export function tableEntries(code: ForestCode, placement: Placement, table: string): Entry[] {
+  const { features } = placement.envelope;
+  const position = modelTableNames(placement.envelope).indexOf(table);
+  return position < features.length
+    ? featureEntries(code, features[position], placement)
+    : treeEntries(code, position - features.length, placement);
+}
+
+export function modelEntries(code: ForestCode, placement: Placement): [table: string, entries: Entry[]][] {
+  return modelTableNames(placement.envelope).map((table) => [table, tableEntries(code, placement, table)]);
 }
 
 /** The default entry of the settings table: all that a swap flips. */

@@ -2,11 +2,13 @@ import { type ServerDuplexStream, status } from '@grpc/grpc-js';
 import { BfrtError } from '../bfrt/errors.js';
 import type { StreamMessageRequest__Output } from '../bfrt/generated/bfrt_proto/StreamMessageRequest.js';
 import type { StreamMessageResponse } from '../bfrt/generated/bfrt_proto/StreamMessageResponse.js';
+import { codec } from '../bfrt/wire.js';
 import { invalid } from './table.js';
 
 const DRIVER_CLIENT_SLOTS = 20;
+const { serialize } = codec('StreamMessageResponse');
 
-export type Stream = ServerDuplexStream<StreamMessageRequest__Output, StreamMessageResponse>;
+export type Stream = ServerDuplexStream<StreamMessageRequest__Output, Buffer>;
 
 export interface Subscriber {
   stream: Stream;
@@ -53,7 +55,7 @@ export class Clients {
           wantsIdle: !!wants?.enableIdletimeoutNotifications,
         });
         subscribed = true;
-        stream.write({ subscribe: { status: { code: status.OK } } });
+        send(stream, serialize({ subscribe: { status: { code: status.OK } } }));
       } catch (error) {
         cleansUp = false;
         endWith(stream, error as BfrtError);
@@ -87,10 +89,10 @@ export class Clients {
   }
 
   broadcast(message: StreamMessageResponse): void {
-    for (const { stream } of this.byId.values()) send(stream, message);
+    for (const { stream } of this.byId.values()) send(stream, serialize(message));
   }
 }
 
-export function send(stream: Stream, message: StreamMessageResponse): void {
+export function send(stream: Stream, message: Buffer): void {
   if (stream.writable) stream.write(message);
 }

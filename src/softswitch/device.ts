@@ -54,8 +54,10 @@ export class SoftDevice {
   readonly classifier?: ClassifierTables;
   readonly plane?: DataPlane;
   private readonly tables = new Map<string, SoftTable>();
+  private readonly names: Map<number, string>;
 
   constructor(readonly schema: Schema) {
+    this.names = new Map(schema.tables.map(({ id, name }) => [id, name]));
     const classifier = (this.classifier = ClassifierTables.in(schema));
     for (const spec of schema.tables) {
       if (spec.type === 'RegisterParam') this.tables.set(spec.name, new ValueTable(spec));
@@ -87,6 +89,11 @@ export class SoftDevice {
     const table = this.tables.get(name);
     if (!table) throw notFound(`the software switch does not serve ${name}`);
     return table;
+  }
+
+  tableWithId(id: number): SoftTable | undefined {
+    const name = this.names.get(id);
+    return name === undefined ? undefined : this.table(name);
   }
 
   matchTable(name: string): MatchTable {

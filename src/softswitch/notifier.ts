@@ -1,47 +1,24 @@
-import { encodeEntry } from '../bfrt/entries.js';
-import type { TableData } from '../bfrt/generated/bfrt_proto/TableData.js';
+import { encodeEntry, type Entry } from '../bfrt/entries.js';
 import type { Digest } from '../bfrt/schema.js';
-import { target } from '../bfrt/wire.js';
-import { counterIndex } from '../pipeline/names.js';
-import { FlowIndex } from '../traffic/flow-index.js';
-import { type FlowKey, KEY_LAYOUT, type KeyPart } from '../traffic/flow-key.js';
+import { EntryEncoder } from '../bfrt/templates.js';
+import { codec, target } from '../bfrt/wire.js';
+import type { FlowKey } from '../traffic/flow-key.js';
 import { type Clients, send } from './clients.js';
 import type { Outcome } from './data-plane.js';
+import { DigestBuffer } from './digest-buffer.js';
 import type { MatchTable } from './match-table.js';
 
-const BUFFER_DIGESTS = 2048;
 /** The chip's 500 µs, as near as a timer gets. */
 const FLUSH_MS = 1;
 /** Messages that a client has yet to read, beyond which the driver loses new ones. */
 const BACKLOG = { digestLists: 8, idleNotices: 500_000 };
 
-/** One pipe's digests of one type. The chip drops duplicates until it flushes. */
-class DigestBuffer {
-  readonly records: TableData[] = [];
-  private readonly flows = new FlowIndex();
-  /** The class and path of each flow's last record. */
-  private readonly latest: number[] = [];
+const notices = new EntryEncoder(codec('StreamMessageResponse'));
 
-  constructor(
-    readonly digest: Digest,
-    readonly pipe: number,
-  ) {}
-
-  add(key: FlowKey, { classId, path, slot }: Outcome): void {
-    const flow = this.flows.numberOf(key);
-    if (this.latest[flow] === counterIndex(path, classId)) return;
-    this.latest[flow] = counterIndex(path, classId);
-    const parts: Record<string, KeyPart | undefined> = KEY_LAYOUT[key.family];
-    const numbers: Record<string, number> = { class: classId, path, slot };
-    const fields = this.digest.fields.map(({ id, name, bytes }) => {
-      const stream = Buffer.allocUnsafe(bytes);
-      const part = parts[name];
-      if (part) for (let index = 0; index < bytes; index++) stream[index] = key.bytes[part.offset + index];
-      else stream.writeUIntBE(numbers[name], 0, bytes);
-      return { fieldId: id, stream };
-    });
-    this.records.push({ fields });
-  }
+function idleNotice({ spec }: MatchTable, { key }: Entry): Buffer {
+  return notices.encode(spec, { key }, '', () => ({
+    idleTimeoutNotification: { target: target(0), tableEntry: encodeEntry(spec, { key }), type: 'ENTRY_IDLE' },
+  }));
 }
 
 /** What the switch tells its clients unasked: digests and idle entries. Nothing reports a loss. */
@@ -55,12 +32,10 @@ export class Notifier {
   learn(digest: Digest, key: FlowKey, outcome: Outcome): void {
     const bufferId = 8 * outcome.pipe + key.family;
     let buffer = this.buffers.get(bufferId);
-    if (!buffer) {
-      if (!this.clients.bound?.wantsDigests) return;
-      this.buffers.set(bufferId, (buffer = new DigestBuffer(digest, outcome.pipe)));
-    }
+    if (!buffer?.count && !this.clients.bound?.wantsDigests) return;
+    if (!buffer) this.buffers.set(bufferId, (buffer = new DigestBuffer(digest, key.family, outcome.pipe)));
     buffer.add(key, outcome);
-    if (buffer.records.length === BUFFER_DIGESTS) this.flush();
+    if (buffer.isFull) this.flush();
     else this.flushTimer ??= setTimeout(() => this.flush(), FLUSH_MS);
   }
 
@@ -70,11 +45,10 @@ export class Notifier {
     const intervalMs = table.sweepIntervalMs;
     if (!intervalMs || !enabled) return;
     const sweep = () => {
-      for (const { key } of table.sweep(intervalMs)) {
+      for (const entry of table.sweep(intervalMs)) {
         const stream = this.clients.get(clientId)?.stream;
         if (!stream || stream.writableLength > BACKLOG.idleNotices) continue;
-        const tableEntry = encodeEntry(table.spec, { key });
-        send(stream, { idleTimeoutNotification: { target: target(0), tableEntry, type: 'ENTRY_IDLE' } });
+        send(stream, idleNotice(table, entry));
       }
     };
     this.sweeps.set(table, setInterval(sweep, intervalMs));
@@ -91,10 +65,10 @@ export class Notifier {
     clearTimeout(this.flushTimer);
     this.flushTimer = undefined;
     const stream = this.clients.bound?.stream;
-    for (const { digest, pipe, records } of this.buffers.values()) {
-      if (!stream || stream.writableLength > BACKLOG.digestLists) continue;
-      send(stream, { digest: { digestId: digest.id, data: records, target: target(0, pipe) } });
+    for (const buffer of this.buffers.values()) {
+      if (buffer.count === 0) continue;
+      const message = buffer.take();
+      if (stream && stream.writableLength <= BACKLOG.digestLists) send(stream, message);
     }
-    this.buffers.clear();
   }
 }

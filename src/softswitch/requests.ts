@@ -9,7 +9,9 @@ import type { TableEntry__Output } from '../bfrt/generated/bfrt_proto/TableEntry
 import type { TargetDevice__Output } from '../bfrt/generated/bfrt_proto/TargetDevice.js';
 import type { Update__Output } from '../bfrt/generated/bfrt_proto/Update.js';
 import type { WriteRequest__Output } from '../bfrt/generated/bfrt_proto/WriteRequest.js';
+import { EntryEncoder } from '../bfrt/templates.js';
 import { ALL_PIPES, codec } from '../bfrt/wire.js';
+import type { ReadCall, WriteCall } from './calls.js';
 import { CellTable } from './cell-table.js';
 import { checkData, checkKey } from './checks.js';
 import type { Clients } from './clients.js';
@@ -86,13 +88,19 @@ function applyUpdate(context: RequestContext, request: WriteRequest__Output, { t
   return NOTHING_TO_UNDO;
 }
 
-export function applyWrite(context: RequestContext, request: WriteRequest__Output, forgivesAbsent: boolean): Failure[] {
+export function applyWrite(
+  context: RequestContext,
+  { header: request, items }: WriteCall,
+  forgivesAbsent: boolean,
+): Failure[] {
   if (request.atomicity === 'DATAPLANE_ATOMIC') throw unsupported('DATAPLANE_ATOMIC');
   const failures: Failure[] = [];
   const undos: Undo[] = [];
-  for (const [index, update] of request.updates.entries()) {
+  for (let index = 0; index < items.length; index++) {
+    const update = items.at(index);
     try {
-      undos.push(applyUpdate(context, request, update));
+      const undo = applyUpdate(context, request, update);
+      if (request.atomicity === 'ROLLBACK_ON_ERROR') undos.push(undo);
     } catch (error) {
       const failure = asFailure(error, index);
       if (forgivesAbsent && update.type === 'DELETE' && failure.code === status.NOT_FOUND) continue;
@@ -105,6 +113,7 @@ export function applyWrite(context: RequestContext, request: WriteRequest__Outpu
   return failures;
 }
 
+const responses = new EntryEncoder(codec('ReadResponse'));
 /** Stored entries never change, so each is encoded once however often it is read. */
 const encodings = new WeakMap<Entry, Buffer>();
 
@@ -129,7 +138,8 @@ function readEntity(
     pipe: pipeOf(tableEntry.entryTgt ?? request.target),
     fromHardware: tableEntry.tableFlags?.fromHw || tableEntry.tableReadFlag?.fromHw,
   });
-  const encode = (entry: Entry) => serialize({ entities: [{ tableEntry: encodeEntry(table.spec, entry) }] });
+  const encode = (entry: Entry) =>
+    responses.encode(table.spec, entry, '', () => ({ entities: [{ tableEntry: encodeEntry(table.spec, entry) }] }));
   if (!(table instanceof MatchTable) || table.sweepIntervalMs) return entries.map(encode);
   return entries.map((entry) => encodings.get(entry) ?? encodings.set(entry, encode(entry)).get(entry)!);
 }
@@ -137,16 +147,16 @@ function readEntity(
 /** The parts of one ReadResponse. Entities that failed are left out. */
 export function applyRead(
   context: RequestContext,
-  request: ReadRequest__Output,
+  { header: request, items }: ReadCall,
 ): { parts: Buffer[]; failures: Failure[] } {
   const failures: Failure[] = [];
-  const parts = request.entities.flatMap((entity, index) => {
+  const parts = Array.from({ length: items.length }, (_, index) => {
     try {
-      return readEntity(context, request, entity);
+      return readEntity(context, request, items.at(index));
     } catch (error) {
       failures.push(asFailure(error, index));
       return [];
     }
-  });
+  }).flat();
   return { parts, failures };
 }

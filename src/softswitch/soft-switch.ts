@@ -9,9 +9,7 @@ import {
 } from '@grpc/grpc-js';
 import { BfrtError, encodeFailures, failureList } from '../bfrt/errors.js';
 import type { GetForwardingPipelineConfigResponse } from '../bfrt/generated/bfrt_proto/GetForwardingPipelineConfigResponse.js';
-import type { ReadRequest__Output } from '../bfrt/generated/bfrt_proto/ReadRequest.js';
 import type { SetForwardingPipelineConfigRequest__Output as ConfigRequest } from '../bfrt/generated/bfrt_proto/SetForwardingPipelineConfigRequest.js';
-import type { WriteRequest__Output } from '../bfrt/generated/bfrt_proto/WriteRequest.js';
 import type { WriteResponse } from '../bfrt/generated/bfrt_proto/WriteResponse.js';
 import type { Program } from '../bfrt/program.js';
 import { type Digest, Schema } from '../bfrt/schema.js';
@@ -19,6 +17,7 @@ import { asIs, codec, NO_PROGRAM, service } from '../bfrt/wire.js';
 import { InputError } from '../common/errors.js';
 import type { Chip } from '../pipeline/profile.js';
 import type { Frame } from '../traffic/frame.js';
+import { decodeRead, decodeWrite, type ReadCall, type WriteCall } from './calls.js';
 import { Clients, type Stream } from './clients.js';
 import type { Outcome } from './data-plane.js';
 import { formatInfo } from './describe.js';
@@ -53,7 +52,10 @@ export class SoftSwitch {
   fixed: SoftTable[] = [];
   private readonly fixedInfo: Buffer;
   private readonly notifier = new Notifier(this.clients);
-  private readonly server = new Server({ 'grpc.max_receive_message_length': 2 ** 31 - 1 });
+  private readonly server = new Server({
+    'grpc.max_receive_message_length': 2 ** 31 - 1,
+    'grpc-node.flow_control_window': 4 * 2 ** 20,
+  });
   private digests: Digest[] = [];
   private warmInitOpen = false;
 
@@ -61,13 +63,18 @@ export class SoftSwitch {
     this.fixedInfo = formatInfo(describeFixedTables(chip));
     this.load(program);
     this.server.addService(
-      { ...service, Read: { ...service.Read, responseSerialize: asIs } },
+      {
+        ...service,
+        Write: { ...service.Write, requestDeserialize: decodeWrite },
+        Read: { ...service.Read, requestDeserialize: decodeRead, responseSerialize: asIs },
+        StreamChannel: { ...service.StreamChannel, responseSerialize: asIs },
+      },
       {
         StreamChannel: (stream: Stream) => this.clients.serve(stream),
         GetForwardingPipelineConfig: unary(() => this.describe()),
         SetForwardingPipelineConfig: unary((request: ConfigRequest) => (this.configure(request), {})),
-        Write: unary((request: WriteRequest__Output, metadata) => this.write(request, metadata)),
-        Read: (call: ServerWritableStream<ReadRequest__Output, Buffer>) => this.read(call),
+        Write: unary((request: WriteCall, metadata) => this.write(request, metadata)),
+        Read: (call: ServerWritableStream<ReadCall, Buffer>) => this.read(call),
       },
     );
   }
@@ -142,19 +149,23 @@ export class SoftSwitch {
     this.clients.broadcast({ setForwardingPipelineConfigResponse: { setForwardingPipelineConfigResponseType } });
   }
 
-  private write(request: WriteRequest__Output, metadata: Metadata): WriteResponse {
+  private write(request: WriteCall, metadata: Metadata): WriteResponse {
     const listsEach = isSet(metadata, 'error_in_resp');
-    const failures = applyWrite(this.contextFor(request), request, listsEach && isSet(metadata, 'ignore_not_found'));
+    const failures = applyWrite(
+      this.contextFor(request.header),
+      request,
+      listsEach && isSet(metadata, 'ignore_not_found'),
+    );
     if (failures.length > 0) throw Object.assign(new Error(), encodeFailures(failures, 'some updates failed'));
-    return { status: listsEach ? failureList([], request.updates.length) : [] };
+    return { status: listsEach ? failureList([], request.items.length) : [] };
   }
 
-  private read(call: ServerWritableStream<ReadRequest__Output, Buffer>): void {
+  private read(call: ServerWritableStream<ReadCall, Buffer>): void {
     try {
-      const { parts, failures } = applyRead(this.contextFor(call.request), call.request);
+      const { parts, failures } = applyRead(this.contextFor(call.request.header), call.request);
       const listsEach = isSet(call.metadata, 'error_in_resp');
       if (listsEach)
-        parts.push(codec('ReadResponse').serialize({ status: failureList(failures, call.request.entities.length) }));
+        parts.push(codec('ReadResponse').serialize({ status: failureList(failures, call.request.items.length) }));
       call.write(Buffer.concat(parts));
       if (failures.length > 0 && !listsEach) call.emit('error', encodeFailures(failures, 'some reads failed'));
       else call.end();
@@ -170,8 +181,7 @@ export class SoftSwitch {
     if (!p4Name && !clients.get(clientId)?.boundTo)
       throw new BfrtError(status.UNKNOWN, `client ${clientId} is not bound`);
     const table = (id: number) => {
-      const spec = device?.schema.tables.find((candidate) => candidate.id === id);
-      const found = spec ? device!.table(spec.name) : fixed.find((candidate) => candidate.spec.id === id);
+      const found = device?.tableWithId(id) ?? fixed.find((candidate) => candidate.spec.id === id);
       if (!found) throw notFound(`no table has id ${id}`);
       return found;
     };

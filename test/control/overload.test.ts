@@ -78,7 +78,7 @@ test('verdicts beyond the queue’s bound are dropped and counted', async () => 
   const rig = await startRig();
   const { session } = rig.daemon.daemon.get('s').reconciler;
   // The switch takes no more writes.
-  session.link.client.writeEncoded = () => new Promise(() => {});
+  session.link.client.send = () => new Promise(() => {});
   for (let number = 0; number < 36_000; number++) {
     rig.node.clockMs += 2000;
     rig.sendMany(flow(number), 3);

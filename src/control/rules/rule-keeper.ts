@@ -1,7 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
-import { type BfrtClient, READ_ENTRIES } from '../../bfrt/client.js';
+import type { BfrtClient } from '../../bfrt/client.js';
 import { eachMessage } from '../../bfrt/raw.js';
+import { READ_ENTRIES } from '../../bfrt/reads.js';
 import { DIGEST_RECORDS } from '../../bfrt/subscription.js';
 import type { Update } from '../../bfrt/updates.js';
 import { breathe, chunks } from '../../common/breathe.js';

@@ -1,6 +1,9 @@
 // Flow rules and digests to and from their bytes on the wire.
-import { makeTemplate, type Template, ValueFinder } from '../../bfrt/raw.js';
+import { ValueFinder } from '../../bfrt/raw.js';
 import { named } from '../../bfrt/schema.js';
+import { type Template, templateOf } from '../../bfrt/templates.js';
+import { type EntryUpdate, toMessage } from '../../bfrt/updates.js';
+import { codec } from '../../bfrt/wire.js';
 import type { ClassifierTables } from '../../pipeline/classifier-tables.js';
 import { freeLease, ruleEntry } from '../../pipeline/flow-entries.js';
 import { type Family, FlowKey, KEY_LAYOUT } from '../../traffic/flow-key.js';
@@ -8,6 +11,9 @@ import { type Family, FlowKey, KEY_LAYOUT } from '../../traffic/flow-key.js';
 const TUPLE_FIELDS = Object.keys(KEY_LAYOUT[4]);
 /** Where the values after the 5-tuple are found. */
 export const VALUE = { classId: 5, ttl: 6, path: 6, slot: 7 };
+
+const makeTemplate = (sample: EntryUpdate, deviceId: number) =>
+  templateOf(codec('WriteRequest'), { updates: [toMessage(sample, deviceId)] });
 
 /** One IP version's finders and templates. */
 export class FamilyWire {
@@ -48,8 +54,8 @@ export class FamilyWire {
     this.digest = new ValueFinder([], digestFields);
     this.rule = new ValueFinder(keys, data);
     this.ruleKey = new ValueFinder(keys, []);
-    this.insert = makeTemplate({ type: 'INSERT', table, entry }, keys, data, deviceId);
-    this.delete = makeTemplate({ type: 'DELETE', table, entry }, keys, [], deviceId);
+    this.insert = makeTemplate({ type: 'INSERT', table, entry }, deviceId);
+    this.delete = makeTemplate({ type: 'DELETE', table, entry }, deviceId);
   }
 
   /** Fills `key` from the 5-tuple that a finder has just found. */
@@ -118,7 +124,7 @@ export class RuleWire {
 
   private freeTemplate(pipe: number): Template {
     const table = this.classifier.table('slots.leases');
-    return makeTemplate({ type: 'MODIFY', table, entry: freeLease(0), pipe }, table.keys, [], this.deviceId);
+    return makeTemplate({ type: 'MODIFY', table, entry: freeLease(0), pipe }, this.deviceId);
   }
 
   private append({ bytes }: Template): number {

@@ -34,12 +34,21 @@ interface Delete {
   done?: () => void;
 }
 
+/** One write's updates, in their order. */
+interface Batch {
+  deletes: Delete[];
+  inserts: number[];
+  /** Last, since the list of failures ends at the last failure, and these hardly ever fail. */
+  frees: number[];
+  terms: RuleTerms;
+}
+
 /** Sends queued inserts and deletes, one write at a time. A flow's slot is freed by the write after its insert. */
 export class RuleWriter {
   terms: RuleTerms = { ttlMs: [], isProtected: [], slotTimeoutMs: 0 };
   private readonly inserts: number[] = [];
   private readonly deletes: Delete[] = [];
-  private frees: number[] = [];
+  private readonly frees: number[] = [];
   /** A hash table can fill before it reaches its size. */
   private readonly capacity = { 4: 0, 6: 0 };
   private isWriting = false;
@@ -91,34 +100,38 @@ export class RuleWriter {
     if (this.frees.length > 0) this.freesDue.refresh();
   }
 
-  private async writeBatch(): Promise<void> {
-    const { book, wire, key } = this;
+  private takeBatch(): Batch {
+    const { book } = this;
     const tableUse = Math.max(book.held[4] / this.sizes.ipv4, book.held[6] / (this.sizes.ipv6 || 1));
     const isBold = this.cleanWrites >= BOLD_WHEN.cleanWrites && tableUse < BOLD_WHEN.tableUseBelow;
     const limit = isBold ? RULES_PER_WRITE.bold : RULES_PER_WRITE.wary;
     // Half at most, so that a table ageing out does not hold up new flows.
     const deletes = this.deletes.splice(0, this.inserts.length > 0 ? limit / 2 : limit);
-    const frees = this.frees;
-    this.frees = [];
-    const inserts = this.admit(deletes, limit);
+    return { deletes, inserts: this.admit(deletes, limit), frees: this.frees.splice(0), terms: this.terms };
+  }
+
+  private encode({ deletes, inserts, frees, terms }: Batch): Buffer {
+    const { book, wire, key } = this;
     for (const { rule } of deletes) wire.delete(book.index.keyOf(rule, key));
     for (const rule of inserts)
-      wire.insert(book.index.keyOf(rule, key), book.classIds[rule], this.terms.ttlMs[book.classIds[rule]]);
-    // Last, since the list of failures ends at the last failure, and these hardly ever fail.
+      wire.insert(book.index.keyOf(rule, key), book.classIds[rule], terms.ttlMs[book.classIds[rule]]);
     for (const rule of frees) wire.free(book.slots[rule], book.pipes[rule]);
-    const updates = wire.take();
-    if (updates.length === 0) return;
+    return wire.take();
+  }
 
-    const terms = this.terms;
+  private async writeBatch(): Promise<void> {
+    let batch!: Batch;
+    const failures = await this.client.writeUrgent(() => this.encode((batch = this.takeBatch())));
+    const { deletes, inserts, frees, terms } = batch;
     const codes = new Uint8Array(deletes.length + inserts.length + frees.length);
-    const failures = await this.client.writeEncoded(updates);
+    if (codes.length === 0) return;
     for (const { index, code } of failures) codes[index] = code;
     this.cleanWrites = failures.length > 0 ? 0 : this.cleanWrites + 1;
     if (failures.length > 0) this.recorder.refused(failures);
     this.settleFrees(frees, codes.subarray(deletes.length + inserts.length));
     this.settleDeletes(deletes, codes);
     this.settleInserts(inserts, codes.subarray(deletes.length));
-    if (terms !== this.terms) for (const rule of inserts) book.assign(rule, CHORE.renewTtl);
+    if (terms !== this.terms) for (const rule of inserts) this.book.assign(rule, CHORE.renewTtl);
   }
 
   /** Takes the inserts for which there is room, adding evictions to `deletes` where that makes room. */

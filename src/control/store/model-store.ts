@@ -1,14 +1,11 @@
 import { join } from 'node:path';
-import { Piscina } from 'piscina';
-import { packagePath } from '../../common/files.js';
 import { TaskQueue } from '../../common/queue.js';
 import { formatModel, type Model, modelDigest, readModel } from '../../forest/model.js';
-import type { ForestCode } from '../../pipeline/forest-code.js';
 import { ConflictError, NotFoundError } from '../errors.js';
+import { ModelPlanner } from './model-planner.js';
 import type { StateFolder } from './state-folder.js';
 
 const MAX_MODELS = 500;
-const CACHED_CODES = 16;
 
 export interface StoredModel {
   name: string;
@@ -18,18 +15,11 @@ export interface StoredModel {
 
 /** The models in the state folder, by name. One that a switch runs, or can roll back to, never changes. */
 export class ModelStore {
+  readonly planner = new ModelPlanner();
   private readonly models = new Map<string, StoredModel>();
-  private readonly codes = new Map<string, Promise<ForestCode>>();
   /** The names that changes under way are about to refer to. */
   private readonly held: string[] = [];
   private readonly changes = new TaskQueue();
-  private readonly coder = new Piscina({
-    filename: packagePath('dist/control/store/code-worker.js'),
-    minThreads: 0,
-    maxThreads: 1,
-    idleTimeout: 5000,
-    recordTiming: false,
-  });
 
   private constructor(private readonly folder: StateFolder) {}
 
@@ -50,7 +40,7 @@ export class ModelStore {
   }
 
   close(): Promise<void> {
-    return this.coder.destroy();
+    return this.planner.close();
   }
 
   list(): StoredModel[] {
@@ -65,17 +55,6 @@ export class ModelStore {
     const stored = this.models.get(name);
     if (!stored) throw new NotFoundError(`no model is named ${name}`);
     return stored;
-  }
-
-  code({ digest, model }: Omit<StoredModel, 'name'>): Promise<ForestCode> {
-    const compute = async () => ({ ...((await this.coder.run(JSON.stringify(model))) as ForestCode), model });
-    const code = this.codes.get(digest) ?? compute();
-    // A Map keeps its order, so the first is the least recently used.
-    this.codes.delete(digest);
-    if (this.codes.size === CACHED_CODES) this.codes.delete(this.codes.keys().next().value!);
-    this.codes.set(digest, code);
-    code.catch(() => this.codes.delete(digest));
-    return code;
   }
 
   /** Keeps a model from being replaced or deleted while `use` runs. */

@@ -1,0 +1,61 @@
+import { Piscina } from 'piscina';
+import { packagePath } from '../../common/files.js';
+import type { Model } from '../../forest/model.js';
+import type { Envelope } from '../../pipeline/profile.js';
+import type * as jobs from './model-worker.js';
+
+type Jobs = typeof jobs;
+
+interface Planned {
+  digest: string;
+  model: Model;
+}
+
+/** Works out what models need of a switch, on a thread of its own. */
+export class ModelPlanner {
+  private readonly shared = new WeakMap<Model, jobs.SharedModel>();
+  private readonly worker = new Piscina({
+    filename: packagePath('dist/control/store/model-worker.js'),
+    minThreads: 0,
+    maxThreads: 1,
+    concurrentTasksPerWorker: 16,
+    // It remembers the models' codes.
+    idleTimeout: Infinity,
+    // On a busy host, verdicts go first.
+    niceIncrement: Number(process.env.NICE ?? 10),
+    recordTiming: false,
+  });
+
+  close(): Promise<void> {
+    return this.worker.destroy();
+  }
+
+  /** Codes a model ahead of a swap. A failure shows when the code is needed. */
+  prepare(model: Planned): void {
+    this.run('prepare', this.share(model)).catch(() => {});
+  }
+
+  fitProblems(model: Planned, envelope: Envelope): Promise<string[]> {
+    return this.run('problems', { model: this.share(model), envelope });
+  }
+
+  /** The encoded updates that put a model into a table's bank. Without a model, they empty it. */
+  async missing(model: Planned | undefined, survey: jobs.TableSurvey): Promise<Buffer> {
+    const { buffer, byteOffset, length } = await this.run('missing', { model: model && this.share(model), survey });
+    return Buffer.from(buffer, byteOffset, length);
+  }
+
+  private share({ digest, model }: Planned): jobs.SharedModel {
+    if (!this.shared.has(model)) {
+      const text = Buffer.from(JSON.stringify(model));
+      const json = new Uint8Array(new SharedArrayBuffer(text.length));
+      json.set(text);
+      this.shared.set(model, { digest, json });
+    }
+    return this.shared.get(model)!;
+  }
+
+  private run<Name extends keyof Jobs>(name: Name, input: Parameters<Jobs[Name]>[0]) {
+    return this.worker.run(input, { name }) as Promise<Awaited<ReturnType<Jobs[Name]>>>;
+  }
+}
