@@ -1,28 +1,15 @@
 // Each command from its start to its end, on a usual input and on one ten times as large.
-import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { packagePath } from '../src/common/files.js';
 import { writeSyntheticCaptures } from '../test/support/captures.js';
 import { startJewel } from '../test/support/processes.js';
-import { freshSeed, inLab, median, memoryMb, timeMs } from './lab.js';
+import { freshSeed, inLab, median, memoryMb, runJewel, timeMs } from './lab.js';
 
 const USUAL_PACKETS = 200_000;
-const REPORT_PEAK =
-  'data:text/javascript,process.on("exit",()=>console.error("\\npeak",process.resourceUsage().maxRSS))';
 
-function run(args, repeats = 1) {
-  const runs = Array.from({ length: repeats }, () => {
-    const startMs = performance.now();
-    const { status, stderr, stdout } = spawnSync(
-      process.execPath,
-      ['--import', REPORT_PEAK, packagePath('bin/jewel.js'), ...args],
-      { encoding: 'utf8', maxBuffer: 2 ** 30 },
-    );
-    if (status !== 0) throw new Error(`jewel ${args.join(' ')}: ${stderr}`);
-    return { ms: performance.now() - startMs, peakMb: Number(/peak (\d+)\n$/.exec(stderr)[1]) / 1024, stdout };
-  });
-  return { ms: median(runs.map(({ ms }) => ms)), peakMb: runs[0].peakMb, stdout: runs[0].stdout };
-}
+/** The run that took the median time. */
+const run = (args, repeats = 1) =>
+  Array.from({ length: repeats }, () => runJewel(args)).sort((a, b) => a.ms - b.ms)[repeats >> 1];
 
 const row = (what, { ms, peakMb }) => ({ what, ms, peakMb });
 
@@ -64,10 +51,10 @@ const onTraffic = (packets) =>
     const model = join(lab.folder, 'model.json');
     const size = `${packets.toLocaleString('en')} packets`;
     const train = run(['train', list, '-o', model, '--n', '3']);
-    const features = run(['features', join(lab.folder, 'train', 'web.pcap')]);
+    const features = run(['features', list]);
     return [
       row(`jewel train, ${size}`, train),
-      row(`jewel features, one class of ${size}`, features),
+      row(`jewel features, ${size}`, features),
       row(`jewel predict, those rows of ${size}`, run(['predict', model, lab.write('rows.csv', features.stdout)])),
       row(`jewel evaluate, ${size}`, run(['evaluate', model, testList])),
       row(`jewel dimension, ${size}`, run(['dimension', model, testList])),

@@ -1,18 +1,15 @@
-// A BF Runtime server that only counts the writes of flow rules and slots. Everything else goes to a software switch.
+// A software switch that only counts the writes of flow rules and slots. It carries out all others, so that models load.
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
-import { Client, credentials, Server, ServerCredentials } from '@grpc/grpc-js';
 import protobuf from 'protobufjs';
 import { encodeData, encodeEntry } from '../src/bfrt/entries.js';
 import { eachMessage, route, ValueFinder } from '../src/bfrt/raw.js';
 import { DIGEST_RECORDS } from '../src/bfrt/subscription.js';
 import { asIs, codec, service, target } from '../src/bfrt/wire.js';
+import { SoftSwitch } from '../src/softswitch/soft-switch.js';
 
 const UPDATED_ENTRY = route('WriteRequest.updates', 'Update.entity', 'Entity.tableEntry');
 const STALL_MS = 15_000;
-const EMPTY = Buffer.alloc(0);
-const RAW = { requestSerialize: asIs, requestDeserialize: asIs, responseSerialize: asIs, responseDeserialize: asIs };
 
 /** Emits `write` after each counted write. */
 export class CountingSwitch extends EventEmitter {
@@ -22,40 +19,33 @@ export class CountingSwitch extends EventEmitter {
   /** Delays each answer, as a switch's driver would. */
   updatesPerSecond = Infinity;
   address;
-  stream;
-  server = new Server({ 'grpc.max_receive_message_length': -1, 'grpc-node.flow_control_window': 4 * 2 ** 20 });
 
-  async start(behindAddress) {
-    const behind = (this.behind = new Client(behindAddress, credentials.createInsecure(), {
-      'grpc.max_receive_message_length': -1,
-    }));
-    const unary = (path) => (call, reply) => behind.makeUnaryRequest(path, asIs, asIs, call.request, reply);
-    const relay = (call, inner) => {
-      inner.on('error', (error) => call.emit('error', error)).pipe(call);
-      call.on('cancelled', () => inner.cancel());
-    };
-    const definition = Object.fromEntries(
-      Object.entries(service).map(([name, method]) => [name, { ...method, ...RAW }]),
-    );
-    this.server.addService(definition, {
-      GetForwardingPipelineConfig: unary(service.GetForwardingPipelineConfig.path),
-      SetForwardingPipelineConfig: unary(service.SetForwardingPipelineConfig.path),
-      Read: (call) => relay(call, behind.makeServerStreamRequest(service.Read.path, asIs, asIs, call.request)),
-      Write: (call, reply) => this.count(call.request, reply) || unary(service.Write.path)(call, reply),
-      StreamChannel: (call) =>
-        relay((this.stream = call), call.pipe(behind.makeBidiStreamRequest(service.StreamChannel.path, asIs, asIs))),
-    });
-    const port = await promisify(this.server.bindAsync.bind(this.server))(
-      '127.0.0.1:0',
-      ServerCredentials.createInsecure(),
-    );
-    this.address = `127.0.0.1:${port}`;
+  constructor(program) {
+    super();
+    this.soft = new SoftSwitch(program);
+    this.schema = this.soft.device.schema;
+    this.classifier = this.soft.device.classifier;
+    const { server } = this.soft;
+    const { path } = service.Write;
+    const { func, serialize, deserialize } = server.handlers.get(path);
+    const write = (call, reply) =>
+      this.count(call.request, reply) || func({ request: deserialize(call.request), metadata: call.metadata }, reply);
+    server.unregister(path);
+    server.register(path, write, serialize, asIs, 'unary');
+  }
+
+  /** The bound controller's. */
+  get stream() {
+    return this.soft.clients.bound?.stream;
+  }
+
+  async start() {
+    this.address = `127.0.0.1:${await this.soft.listen('127.0.0.1:0')}`;
     return this;
   }
 
   stop() {
-    this.server.forceShutdown();
-    this.behind.close();
+    this.soft.stop();
   }
 
   /** `updates` becomes the number of updates to the table that a controller writes last for each flow. */
@@ -89,8 +79,8 @@ export class CountingSwitch extends EventEmitter {
       if (table === this.lastTable) last++;
     });
     if (!counted) return false;
-    if (this.updatesPerSecond === Infinity) reply(null, EMPTY);
-    else void sleep((1000 * total) / this.updatesPerSecond).then(() => reply(null, EMPTY));
+    if (this.updatesPerSecond === Infinity) reply(null, {});
+    else void sleep((1000 * total) / this.updatesPerSecond).then(() => reply(null, {}));
     this.updates += last;
     this.emit('write');
     return true;

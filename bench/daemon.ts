@@ -8,32 +8,43 @@ import { writeSyntheticCaptures } from '../test/support/captures.js';
 import { randomModel } from '../test/support/forests.js';
 import { freshSeed, inLab, median, memoryMb, timeMs } from './lab.js';
 
+/** Long enough for the daemon to empty the idle bank. */
+const PAUSE_MS = 1700;
+
+async function startWithModels(lab, { models, swapProfile }) {
+  const { address } = await lab.startProfile(swapProfile);
+  const daemon = await lab.startDaemon(address, models[0]);
+  const succeed = async (...request) => {
+    const { status, body } = await daemon.api(...request);
+    if (status >= 300) throw new Error(body.detail);
+  };
+  const uploads = [];
+  for (const [index, model] of models.entries())
+    uploads.push(await timeMs(() => succeed('PUT', `models/m${index}`, model)));
+  let turn = 0;
+  const timeSwaps = async (count, pauseMs) => {
+    const times = [];
+    while (times.length < count) {
+      await sleep(pauseMs);
+      times.push(await timeMs(() => succeed('PUT', 'switches/s/model', { name: `m${++turn % models.length}` })));
+    }
+    return times;
+  };
+  return { daemon, succeed, uploads, timeSwaps };
+}
+
 /** Three models in turn, so that the idle bank never holds the next one. Swaps are timed to the answer, after the flip. */
 export const swaps = ({ models, swapProfile }) =>
   inLab(async (lab) => {
-    const { address } = await lab.startProfile(swapProfile);
-    const daemon = await lab.startDaemon(address, models[0]);
-    const succeed = async (...request) => {
-      const { status, body } = await daemon.api(...request);
-      if (status >= 300) throw new Error(body.detail);
-    };
-    const uploads = [];
-    for (const [index, model] of models.entries())
-      uploads.push(await timeMs(() => succeed('PUT', `models/m${index}`, model)));
-    let turn = 0;
-    const timeSwaps = async (pauseMs) => {
-      const times = [];
-      while (times.length < 9) {
-        await sleep(pauseMs);
-        times.push(await timeMs(() => succeed('PUT', 'switches/s/model', { name: `m${++turn % models.length}` })));
-      }
-      return times;
-    };
-    const spaced = await timeSwaps(1700);
-    const backToBack = await timeSwaps(0);
+    const start = (within) => startWithModels(within, { models, swapProfile });
+    const firsts = [];
+    while (firsts.length < 5) firsts.push(...(await inLab(async (own) => (await start(own)).timeSwaps(1, PAUSE_MS))));
+    const { daemon, succeed, uploads, timeSwaps } = await start(lab);
+    const spaced = await timeSwaps(9, PAUSE_MS);
+    const backToBack = await timeSwaps(9, 0);
     return [
       { what: 'store a model', ms: median(uploads) },
-      { what: 'swap, the first after start', ms: spaced[0] },
+      { what: 'swap, the first after a start, median of 5', ms: median(firsts) },
       { what: 'swap, median of 9', ms: median(spaced) },
       { what: 'swap, back to back', ms: median(backToBack), peakMb: memoryMb(daemon) },
       { what: 'roll back', ms: await timeMs(() => succeed('POST', 'switches/s/rollback')) },

@@ -1,10 +1,12 @@
 // What the benchmarks share: scratch files, and the switch and the daemon as processes.
+import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pushProgram } from '../src/bfrt/push.js';
 import { Schema } from '../src/bfrt/schema.js';
+import { packagePath } from '../src/common/files.js';
 import { ClassifierTables } from '../src/pipeline/classifier-tables.js';
 import { softwareProgram } from '../src/softswitch/device.js';
 import { apiClient, metricIn } from '../test/support/http.js';
@@ -23,6 +25,23 @@ export async function timeMs(work) {
   const startMs = performance.now();
   await work();
   return performance.now() - startMs;
+}
+
+const TELL_USAGE =
+  'data:text/javascript,process.on("exit",()=>console.error("\\n"+JSON.stringify(process.resourceUsage())))';
+
+/** Runs a command to its end. */
+export function runJewel(args) {
+  const startMs = performance.now();
+  const { status, stderr, stdout } = spawnSync(
+    process.execPath,
+    ['--import', TELL_USAGE, packagePath('bin/jewel.js'), ...args],
+    { maxBuffer: 2 ** 30 },
+  );
+  const ms = performance.now() - startMs;
+  if (status !== 0) throw new Error(`jewel ${args.join(' ')}: ${stderr}`);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(String(stderr).trim().split('\n').at(-1));
+  return { ms, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, peakMb: maxRSS / 1024, stdout: String(stdout) };
 }
 
 class Lab {

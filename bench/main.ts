@@ -9,10 +9,12 @@ import { randomModel } from '../test/support/forests.js';
 import { commands, startUp } from './commands.js';
 import { replays, restarts, swaps } from './daemon.js';
 import { freshSeed } from './lab.js';
+import { accuracy, fullGrid, memory, reading, search } from './training.js';
 import { ageing, latency, soak, throughput } from './verdicts.js';
 
-const BY_DEFAULT = { throughput, latency, ageing, swaps, restarts, replays, startUp, commands };
-const BENCHMARKS = { ...BY_DEFAULT, soak };
+const BY_DEFAULT = { throughput, latency, ageing, swaps, restarts, replays, reading, startUp, commands };
+const ON_TASKS = { search, fullGrid, accuracy };
+const BENCHMARKS = { ...BY_DEFAULT, ...ON_TASKS, memory, soak };
 
 /** Three large forests that fit the standard profile. */
 async function randomModels() {
@@ -37,22 +39,33 @@ async function variantsOf(path) {
 
 const rounded = (value) => (typeof value === 'number' ? Number(value.toPrecision(3)) : value);
 
+const collect = (value, earlier) => [...earlier, value];
+
 const command = new Command('npm run bench --')
   .description('Times Jewel through its commands, REST and gRPC. Needs Linux. docs/performance.md has the methods.')
-  .addArgument(new Argument('[names...]', 'all but soak, if none is named').choices(Object.keys(BENCHMARKS)))
+  .addArgument(
+    new Argument('[names...]', 'by default, all but memory, soak and those that need --task').choices(
+      Object.keys(BENCHMARKS),
+    ),
+  )
   .option('--json', 'print the results as JSON')
   .option('--forest <file>', 'the papers’ jewel-unsw.sav, to swap in instead of random forests')
   .option('--peer <file>', 'a JSON description of another controller, to measure in the same run')
+  .option('--task <folder>', 'a labelled task, with train.csv and test.csv; repeat it for more', collect, [])
+  .option('--baseline <script>', 'the papers’ method in scikit-learn, to measure in the same run')
   .option('--minutes <count>', 'how long the soak lasts', Number, 10)
   .parse();
-const { json, forest, peer, minutes } = command.opts();
+const { json, forest, peer, task: tasks, baseline, minutes } = command.opts();
+const names =
+  command.args.length > 0 ? command.args : Object.keys({ ...BY_DEFAULT, ...(tasks.length > 0 && ON_TASKS) });
+if (tasks.length === 0 && names.some((name) => name in ON_TASKS)) command.error('error: name a task with --task');
 
 const models = await randomModels();
 const swapped = forest ? await variantsOf(forest) : models;
 const swapProfile = fitProfile(codeForest(swapped[0]), { banks: 2, headroom: 0.5 });
-const context = { models, forest, minutes, peer: peer && JSON.parse(readFileSync(peer, 'utf8')) };
+const context = { models, forest, tasks, baseline, minutes, peer: peer && JSON.parse(readFileSync(peer, 'utf8')) };
 const results = { machine: `${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}` };
-for (const name of command.args.length > 0 ? command.args : Object.keys(BY_DEFAULT)) {
+for (const name of names) {
   console.error(`${name}…`);
   const rows = await BENCHMARKS[name](
     name === 'swaps' ? { models: swapped, swapProfile: forest ? swapProfile : await readProfile('standard') } : context,

@@ -1,157 +1,165 @@
-// The trainer's figures. Build first; TASK is a folder with train.csv and test.csv. Add --json for JSON.
-//   npx tsx bench/training.ts accuracy TASK [OPTION…]   mean F1 on test.csv for seeds 1 to 5, with `jewel train` options
-//   npx tsx bench/training.ts speed TASK BASELINE.py    CPU time beside the scikit-learn script, on its joint grid
-//   npx tsx bench/training.ts reading BASELINE.py       the same for reading alone, on a million generated packets
-//   npx tsx bench/training.ts grid TASK                 the papers' full grid, on two threads
-//   npx tsx bench/training.ts memory                    peak memory on generated captures of 20 million packets
-import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+// The trainer, on labelled tasks: folders with train.csv and test.csv.
+import { execFileSync } from 'node:child_process';
+import { cpSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { packagePath } from '../src/common/files.js';
 import { buildPacket } from '../src/traffic/build-packet.js';
 import { ethernetFrame } from '../src/traffic/frame.js';
-import { readLabels } from '../src/training/labels.js';
-import { readFlows } from '../src/training/read-flows.js';
-import { keepingFor, train } from '../src/training/train.js';
 import { PcapWriter, writeSyntheticCaptures } from '../test/support/captures.js';
+import { freshSeed, inLab, median, runJewel } from './lab.js';
 
 const SEEDS = [1, 2, 3, 4, 5];
-const READING_PACKETS = 1_000_000;
-const PACKETS = 20_000_000;
+const MEMORY_PACKETS = 20_000_000;
 /** The baseline script's default. */
-const GRID = { n: [2, 3, 4], trees: [1, 3, 5], depth: [10, 15, 20], leaves: [85, 217, 481], shift: [16] };
-const TELL_USAGE = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))`;
+const GRID = { n: [2, 3, 4], trees: [1, 3, 5], depth: [10, 15, 20], leaves: [85, 217, 481] };
+const NO_SEARCH = ['n', 'trees', 'depth', 'leaves', 'max-features'].flatMap((option) => [`--${option}`, '2']);
+const WAYS_TO_TRAIN = {
+  standard: [],
+  '--max-tcam 22': ['--max-tcam', '22'],
+  '--method paper': ['--method', 'paper'],
+  'its small grid': ['--method', 'paper', ...Object.entries(GRID).flatMap(([name, all]) => [`--${name}`, `${all}`])],
+};
 
-const folder = mkdtempSync(join(tmpdir(), 'jewel-bench-'));
-const modelPath = join(folder, 'model.json');
-const round = (value: number, digits = 2) => Number(value.toFixed(digits));
-const mean = (values: number[]) => values.reduce((sum, value) => sum + value) / values.length;
+const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
-function jewel(...args: string[]) {
-  const startMs = performance.now();
-  const command = ['--import', TELL_USAGE, packagePath('bin/jewel.js'), ...args, '--json'];
-  const { status, stdout, stderr } = spawnSync(process.execPath, command, { encoding: 'utf8' });
-  if (status !== 0) throw new Error(stderr);
-  const usage = JSON.parse(stderr.trim().split('\n').at(-1)!);
-  const cost = {
-    seconds: round((performance.now() - startMs) / 1000),
-    cpuSeconds: round((usage.userCPUTime + usage.systemCPUTime) / 1e6),
-    peakMegabytes: Math.round((usage.maxRSS * 1024) / 1e6),
-  };
-  return { result: JSON.parse(stdout), cost };
+function trainOn(lab, ...args) {
+  const model = join(lab.folder, 'model.json');
+  const { stdout, ...cost } = runJewel(['train', ...args, '-o', model, '--json']);
+  return { model, result: JSON.parse(stdout), cost };
 }
 
-function cpuSeconds(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1e6;
-}
-
-function accuracy(task: string, ...options: string[]) {
+function scoreOn(lab, task, options) {
   const runs = SEEDS.map((seed) => {
-    const { result, cost } = jewel('train', join(task, 'train.csv'), '-o', modelPath, '--seed', `${seed}`, ...options);
+    const seeded = [...options, '--seed', `${seed}`, '--threads', '1'];
+    const { model, result, cost } = trainOn(lab, join(task, 'train.csv'), ...seeded);
     const profile = result.profile ? ['--profile', result.profile] : [];
-    const { f1 } = jewel('evaluate', modelPath, join(task, 'test.csv'), ...profile).result;
-    return { f1: f1.mean, blocks: result.tcamBlocks, ...cost };
+    const { f1 } = JSON.parse(runJewel(['evaluate', model, join(task, 'test.csv'), ...profile, '--json']).stdout);
+    return { f1: f1.mean, blocks: result.tcamBlocks, cpuSeconds: cost.cpuSeconds };
   });
+  const [f1, blocks, cpuSeconds] = ['f1', 'blocks', 'cpuSeconds'].map((key) => runs.map((run) => run[key]));
   return {
-    meanF1: round(mean(runs.map(({ f1 }) => f1)), 3),
-    bySeed: runs.map(({ f1 }) => round(f1, 3)),
-    tcamBlocks: runs.map(({ blocks }) => blocks),
-    cpuSecondsEach: round(mean(runs.map(({ cpuSeconds }) => cpuSeconds))),
+    meanF1: mean(f1),
+    lowest: Math.min(...f1),
+    highest: Math.max(...f1),
+    blocks: `${Math.min(...blocks)}–${Math.max(...blocks)}`,
+    cpuSeconds: mean(cpuSeconds),
   };
 }
 
-const compared = (ours: number, theirs: number) => ({
-  cpuSeconds: round(ours, 3),
-  baseline: round(theirs),
-  times: round(theirs / ours, 1),
-});
+export const accuracy = ({ tasks }) =>
+  inLab((lab) =>
+    tasks.flatMap((task) =>
+      Object.entries(WAYS_TO_TRAIN).map(([way, options]) => ({
+        what: `${basename(task)}, ${way}`,
+        ...scoreOn(lab, task, options),
+      })),
+    ),
+  );
 
-function runBaseline(script: string, task: string, ...options: string[]) {
-  const output = join(folder, 'baseline.json');
-  execFileSync(script, [task, '--modes', 'joint', '--out', output, ...options], {
-    stdio: ['ignore', 'ignore', 'inherit'],
-  });
+/** The median of each figure over three processes. */
+function probe(task, options) {
+  const args = [packagePath('bench/training-probe.js'), task, JSON.stringify(options)];
+  const runs = [1, 2, 3].map(() => JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8' })));
+  return Object.fromEntries(Object.keys(runs[0]).map((key) => [key, median(runs.map((run) => run[key]))]));
+}
+
+function runBaseline(lab, script, task, options = []) {
+  const output = join(lab.folder, 'baseline.json');
+  execFileSync(script, [task, '--modes', 'joint', '--out', output, ...options], { stdio: ['ignore', 'ignore', 2] });
   return JSON.parse(readFileSync(output, 'utf8'));
 }
 
-/** Both lists, as the script does. The time includes compiling the code that reads. */
-async function readTask(task: string) {
-  const read = async (list: string) =>
-    (await readFlows(await readLabels(join(task, list), {}, console.error), keepingFor(GRID), console.error)).dataset;
-  const start = cpuSeconds();
-  const dataset = await read('train.csv');
-  await read('test.csv');
-  return { dataset, seconds: cpuSeconds() - start };
+const beside = (cpuSeconds, theirs) => ({
+  cpuSeconds,
+  ...(theirs && { baselineCpuSeconds: theirs, timesFaster: theirs / cpuSeconds }),
+});
+
+export const search = ({ tasks, baseline }) =>
+  inLab((lab) =>
+    tasks.map((task) => ({
+      what: `${basename(task)}, the small grid`,
+      ...beside(
+        probe(task, { method: 'paper', ...GRID, shift: [16] }).search,
+        baseline && runBaseline(lab, baseline, task).joint.search_cpu_s,
+      ),
+    })),
+  );
+
+export const fullGrid = ({ tasks }) =>
+  inLab((lab) =>
+    tasks.map((task) => {
+      const options = ['--method', 'paper', '--shift', '16', '--threads', '2'];
+      const { result, cost } = trainOn(lab, join(task, 'train.csv'), ...options);
+      return { what: `${basename(task)}, ${result.candidates.toLocaleString('en')} candidates`, ...cost };
+    }),
+  );
+
+/** Makes a task whose lists have the rows of some other lists, each in a folder of its own. */
+function writeTask(lab, listsOf) {
+  for (const part of ['train', 'test']) {
+    const rowsOf = ([folder, list]) =>
+      readFileSync(list, 'utf8')
+        .match(/^.*\.pcap.*$/gm)
+        .map((row) => `${folder}/${row}`);
+    lab.write(`${part}.csv`, ['file,label', ...listsOf(part).flatMap(rowsOf), ''].join('\n'));
+  }
+  return lab.folder;
 }
 
-/** As in the script, the search includes making rows but not the last fit. */
-async function speed(task: string, script: string) {
-  const { dataset, seconds } = await readTask(task);
-  const start = cpuSeconds();
-  let searching = 0;
-  const { candidates } = await train(dataset, { method: 'paper', ...GRID }, (share) => {
-    if (share < 1) searching = cpuSeconds() - start;
-  });
-  const baseline = runBaseline(script, task);
-  return {
-    reading: compared(seconds, baseline.extraction_cpu_s),
-    search: { candidates: candidates.length, ...compared(searching, baseline.joint.search_cpu_s) },
-  };
-}
+const generated = (packets) => (lab) =>
+  writeTask(lab, (part) => [
+    [part, writeSyntheticCaptures(join(lab.folder, part), { seed: freshSeed(), packets: packets / 2 })],
+  ]);
 
-async function reading(script: string) {
-  ['train', 'test'].forEach((part, seed) => {
-    const list = writeSyntheticCaptures(join(folder, part), { seed, packets: READING_PACKETS / 2 });
-    writeFileSync(join(folder, `${part}.csv`), readFileSync(list, 'utf8').replace(/^(?=.*\.pcap)/gm, `${part}/`));
-  });
-  const { seconds } = await readTask(folder);
-  const noSearch = ['n', 'trees', 'depth', 'leaves', 'max-features'].flatMap((option) => [`--${option}`, '2']);
-  return { packets: READING_PACKETS, ...compared(seconds, runBaseline(script, folder, ...noSearch).extraction_cpu_s) };
-}
+const tenfold = (task) => (lab) => {
+  const copies = Array.from({ length: 10 }, (_, copy) => `copy${copy}`);
+  for (const copy of copies) cpSync(task, join(lab.folder, copy), { recursive: true });
+  return writeTask(lab, (part) => copies.map((copy) => [copy, join(task, `${part}.csv`)]));
+};
 
-function grid(task: string) {
-  const options = ['--method', 'paper', '--shift', '16', '--threads', '2'];
-  const { result, cost } = jewel('train', join(task, 'train.csv'), '-o', modelPath, ...options);
-  return { candidates: result.candidates, ...cost };
+export async function reading({ tasks, baseline }) {
+  const inputs = [
+    ...tasks.flatMap((task) => [
+      [basename(task), () => task],
+      [`${basename(task)} ten times over`, tenfold(task)],
+    ]),
+    ['200,000 generated packets', generated(200_000)],
+    ['2,000,000 generated packets', generated(2_000_000)],
+  ];
+  const rows = [];
+  for (const [what, write] of inputs) {
+    await inLab((lab) => {
+      const task = write(lab);
+      const { reading, packets } = probe(task, { n: GRID.n });
+      const theirs = baseline && runBaseline(lab, baseline, task, NO_SEARCH).extraction_cpu_s;
+      rows.push({ what, packetsPerCpuSecond: packets / reading, ...beside(reading, theirs) });
+    });
+  }
+  return rows;
 }
 
 /** The worst case for memory: every packet is a flow of its own. */
-function writeScan(): string[] {
-  const [capture, list] = [join(folder, 'scan.pcap'), join(folder, 'hosts.csv')];
+function writeScan(lab) {
+  const capture = join(lab.folder, 'scan.pcap');
   const writer = new PcapWriter(capture);
-  const packet = (src: string, length: number) =>
+  const packet = (src, length) =>
     buildPacket({ src, dst: '203.0.113.1', srcPort: 0, dstPort: 0, protocol: 17, length });
   const packets = [packet('198.18.0.1', 60), packet('198.18.0.2', 90)];
-  for (let count = 0; count < PACKETS; count++) {
+  for (let count = 0; count < MEMORY_PACKETS; count++) {
     const { bytes } = packets[count % 2];
     // Both ports.
     bytes.writeUInt32BE(count, bytes.length - 8);
     writer.write(ethernetFrame(bytes, count));
   }
   writer.close();
-  writeFileSync(list, 'address,label\n198.18.0.1,first\n198.18.0.2,second\n');
-  return [list, '--captures', capture];
+  return [lab.write('hosts.csv', 'address,label\n198.18.0.1,first\n198.18.0.2,second\n'), '--captures', capture];
 }
 
-function memory() {
-  const trainOn = (...list: string[]) => {
-    const { result, cost } = jewel('train', ...list, '-o', modelPath, '--threads', '2');
-    return { packets: result.coverage.labelledPackets, validationF1: round(result.validation.f1.mean, 3), ...cost };
-  };
-  return {
-    synthetic: trainOn(writeSyntheticCaptures(folder, { packets: PACKETS, flowsPerSecond: 2000 })),
-    flowForEachPacket: trainOn(...writeScan()),
-  };
-}
-
-const BENCHMARKS: Record<string, (...args: string[]) => unknown> = { accuracy, speed, reading, grid, memory };
-const [name, ...args] = process.argv.slice(2).filter((arg) => arg !== '--json');
-try {
-  if (!(name in BENCHMARKS)) throw new Error(`expected one of ${Object.keys(BENCHMARKS).join(', ')}`);
-  const result = await BENCHMARKS[name](...args);
-  console.log(process.argv.includes('--json') ? JSON.stringify(result, null, 2) : result);
-} finally {
-  rmSync(folder, { recursive: true });
-}
+export const memory = () =>
+  inLab((lab) => {
+    const traffic = { seed: freshSeed(), packets: MEMORY_PACKETS, flowsPerSecond: 2000 };
+    return [
+      ['20 million generated packets', [writeSyntheticCaptures(lab.folder, traffic)]],
+      ['the same, each a flow of its own', writeScan(lab)],
+    ].map(([what, list]) => ({ what, ...trainOn(lab, ...list, '--threads', '2').cost }));
+  });

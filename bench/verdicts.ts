@@ -1,6 +1,7 @@
 // The control loop, against a server that only counts: digests in, rules and freed slots out.
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { shortenPauses } from '../src/cli/running.js';
 import { packagePath } from '../src/common/files.js';
 import { PATH } from '../src/pipeline/names.js';
 import { readProfile } from '../src/pipeline/profile.js';
@@ -15,13 +16,7 @@ const WINDOW = 16_384;
 const PROBED = { NODE_OPTIONS: `--import=${new URL('latency-probe.js', import.meta.url)}` };
 const VERDICT = { path: PATH.flow };
 
-async function startCounter(lab, program) {
-  const behind = await lab.startSwitch(program);
-  return Object.assign(lab.own(await new CountingSwitch().start(behind.address)), {
-    schema: behind.schema,
-    classifier: behind.classifier,
-  });
-}
+const startCounter = (lab, program) => lab.own(new CountingSwitch(program)).start();
 
 async function startOurs(lab, model, ruleCapacity?, env?) {
   const standard = await readProfile('standard');
@@ -78,8 +73,8 @@ const peerRate = ({ command, info, name, digestValues, lastTable }) =>
     counter.countWrites(counter.schema.tables, counter.schema.find(lastTable));
     lab.own(startProcess(command[0], [...command.slice(1), counter.address], { cwd: lab.folder }));
     while (!counter.stream) await sleep(100);
-    // For it to bind and read the program.
-    await sleep(3000);
+    // For it to look up its tables.
+    await sleep(1000);
     return flowsPerSecond(counter, digestLists(counter.schema.digests[0], digestValues, LIST_SIZE), 20_000);
   });
 
@@ -103,6 +98,8 @@ export async function throughput({ models: [model], peer }) {
 /** In the daemon, from a digest's arrival to its write; and at the server, with both trips and its own pauses. */
 export const latency = ({ models }) =>
   inLab(async (lab) => {
+    // The server's own pauses hold up the write after the one that it is answering.
+    shortenPauses();
     const { counter, daemon, rules, leases, digest } = await startOurs(lab, models[0], 2 ** 20, PROBED);
     for (const [index, model] of models.entries()) await daemon.api('PUT', `models/m${index}`, model);
     counter.countWrites([rules, leases], rules);

@@ -49,8 +49,10 @@ export class BfrtClient {
   programName?: string;
   private readonly grpc: Client;
   private readonly deadlineMs: number;
-  private readonly writes = new WriteQueue();
+  private readonly writes = new WriteQueue((updates) => this.send(updates));
   private readonly calls = new Set<{ cancel(): void }>();
+  /** Each write uses it in turn. New ones would pile up, as Node keeps finished calls until a full collection. */
+  private request = Buffer.alloc(0);
   private closed = false;
 
   constructor(readonly options: ClientOptions) {
@@ -110,12 +112,9 @@ export class BfrtClient {
     await this.call(service.SetForwardingPipelineConfig, addressed, deadlineMs).catch(wholeCall);
   }
 
-  /**
-   * Sends encoded updates in one call, and returns those that failed. The others took effect.
-   * It asks for them only when its turn has come, so that they include the latest.
-   */
+  /** Sends encoded updates in one call, and returns those that failed. The others took effect. */
   writeUrgent(encode: () => Buffer): Promise<Failure[]> {
-    return this.writes.runUrgent(() => this.send(encode()));
+    return this.writes.writeUrgent(encode);
   }
 
   /** Applies updates in order, and throws at the first batch with a failure that is not `tolerated`. */
@@ -166,8 +165,7 @@ export class BfrtClient {
   ): Promise<void> {
     for (let start = 0, end; start < count; start = end) {
       end = Math.min(count, start + this.writes.batchSize);
-      const batch = encode(start, end);
-      const failure = (await this.writes.run(() => this.send(batch))).find(({ code }) => code !== tolerated);
+      const failure = (await this.writes.write(encode(start, end))).find(({ code }) => code !== tolerated);
       if (failure)
         throw new RefusedError(failure.code, `${describeUpdate(updateAt(start + failure.index))}: ${failure.message}`);
     }
@@ -175,8 +173,12 @@ export class BfrtClient {
 
   private async send(updates: Buffer): Promise<Failure[]> {
     if (updates.length === 0) return [];
-    const request = Buffer.concat([codec('WriteRequest').serialize(this.addressing()), updates]);
-    return this.call(RAW_WRITE, request, this.deadlineMs).then(() => [], decodeFailures);
+    const header = codec('WriteRequest').serialize(this.addressing());
+    const length = header.length + updates.length;
+    if (length > this.request.length) this.request = Buffer.allocUnsafeSlow(2 * length);
+    this.request.set(header);
+    this.request.set(updates, header.length);
+    return this.call(RAW_WRITE, this.request.subarray(0, length), this.deadlineMs).then(() => [], decodeFailures);
   }
 
   private addressing() {

@@ -32,8 +32,10 @@ export class Layout {
     const isValue = new Uint8Array(record.length);
     offsets.forEach((offset, index) => isValue.fill(1, offset, offset + widths[index]));
     this.length = record.length;
-    this.positions = Int32Array.from(record.keys()).filter((at) => !isValue[at]);
-    this.expected = Uint8Array.from(this.positions, (at) => record[at]);
+    const positions: number[] = [];
+    for (let at = 0; at < record.length; at++) if (!isValue[at]) positions.push(at);
+    this.positions = new Int32Array(positions);
+    this.expected = new Uint8Array(positions.map((at) => record[at]));
   }
 
   fits(bytes: Buffer, start: number, end: number): boolean {
@@ -69,7 +71,7 @@ export class Shape<Message> {
   }
 }
 
-const REMEMBERED = { belowBytes: 1024, ofOneLength: 16 };
+const REMEMBERED = { belowBytes: 512, ofOneLength: 16 };
 
 /** The shapes of one kind of message that came last. */
 export class Shapes<Message> {

@@ -1,4 +1,5 @@
 // What the commands that run until stopped share.
+import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Logger, pino } from 'pino';
 import { InputError } from '../common/errors.js';
@@ -19,6 +20,14 @@ export function stopSignal(): AbortSignal {
   const stopping = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stopping.abort());
   return stopping.signal;
+}
+
+/**
+ * Node keeps each finished gRPC call until a full collection, so a collection of young objects takes as long as
+ * the calls since the last one. Starting it when a tenth of their space is used, not four fifths, shortens it to match.
+ */
+export function shortenPauses(): void {
+  setFlagsFromString('--minor-gc-task-trigger=10');
 }
 
 /** JSON lines on standard error. If that fills up or closes, the daemon carries on. */

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { startService } from '../api/service.js';
 import { readConfig } from '../control/settings/config.js';
 import { examples } from './options.js';
-import { createLog, stopSignal } from './running.js';
+import { createLog, shortenPauses, stopSignal } from './running.js';
 
 export function define(command: Command): void {
   command
@@ -19,6 +19,7 @@ export function define(command: Command): void {
         () => void starting.then((service) => service.reload(() => readConfig(path))).catch(() => {}),
       );
       const service = await starting;
+      shortenPauses();
       log.info({ url: service.url, stateFolder: service.daemon.config.stateFolder }, 'listening');
       await stopped;
       await service.stop();

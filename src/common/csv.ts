@@ -86,9 +86,15 @@ export async function readTable(
   }
 }
 
+const PLAIN_TEXT = /^(\w[\w .:/-]*)?$/;
+
+/** The library takes many times longer over a cell than it takes to see that there is nothing to escape. */
+function formatCell(cell: string | number): string | number {
+  if (typeof cell === 'number' || PLAIN_TEXT.test(cell)) return cell;
+  return stringify([[cell]], { escape_formulas: true, eof: false });
+}
+
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe; numbers stay as they are. */
 export function formatCsv(rows: (string | number)[][]): string {
-  // Options for a single cell are slow, so they go to the rarer kind.
-  const string = (value: string) => ({ value, escape_formulas: true });
-  return stringify(rows, { cast: { string } });
+  return rows.map((row) => `${row.map(formatCell).join(',')}\n`).join('');
 }

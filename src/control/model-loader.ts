@@ -25,6 +25,7 @@ export interface WantedModel {
 
 /** The encoded updates that a table lacks. */
 interface Gap {
+  name: string;
   table: Table;
   updates: Buffer;
 }
@@ -34,6 +35,8 @@ export class ModelLoader {
   /** As this loader last left them. */
   private settings?: Settings;
   private leftBank?: number;
+  /** One at a time, so that none keeps the switch or this thread busy for long. */
+  private readonly reads = new TaskQueue();
 
   constructor(
     private readonly client: BfrtClient,
@@ -61,7 +64,7 @@ export class ModelLoader {
   async load(wanted: WantedModel, traces: boolean, mayBeLoaded: boolean): Promise<void> {
     this.settings = await this.readSettings();
     let { bank } = this.settings;
-    if (!mayBeLoaded || (await this.gaps(wanted, bank)).length > 0) {
+    if (!mayBeLoaded || !(await this.holds(wanted, bank))) {
       if (this.classifier.envelope.banks === 1) await this.flip(inferenceSettings());
       else bank = 1 - bank;
       await this.fill(wanted, bank);
@@ -75,7 +78,7 @@ export class ModelLoader {
     this.leftBank = undefined;
     // A later flip that seemed to fail may have gone back to it.
     if (bank === undefined || bank === (await this.readSettings()).bank) return;
-    await this.put(undefined, bank).catch(ignoreRefusal);
+    await this.empty(bank).catch(ignoreRefusal);
   }
 
   /** The one write that packets notice. If n or the mode changes, unfinished flows start again. */
@@ -92,33 +95,48 @@ export class ModelLoader {
     if (next.bank !== before.bank) this.leftBank = before.bank;
   }
 
+  private async holds(wanted: WantedModel, bank: number): Promise<boolean> {
+    return (await Promise.all(this.gaps(wanted, bank))).every(({ updates }) => updates.length === 0);
+  }
+
+  /** While one table is written, the planner compares those after it and those that have been read back. */
   private async fill(wanted: WantedModel, bank: number): Promise<void> {
-    await this.put(wanted, bank);
-    // The server does not report a failure to reach the hardware.
-    const [wrong] = await this.gaps(wanted, bank, true);
+    const readBack: Promise<Gap>[] = [];
+    for (const gap of this.gaps(wanted, bank)) {
+      const { name, table, updates } = await gap;
+      await this.client.writeEncoded(table, updates);
+      // The server does not report a failure to reach the hardware.
+      readBack.push(this.gap(name, wanted, bank, true));
+    }
+    const wrong = (await Promise.all(readBack)).find(({ updates }) => updates.length > 0);
     if (!wrong) return;
     // Or the driver's copy would pass for right at the next attempt.
-    await this.put(undefined, bank);
+    await this.empty(bank);
     const count = updateBounds(wrong.updates).length - 1;
     throw new SwitchError(`${count} entries of ${wrong.table.name} did not reach the hardware`);
   }
 
-  /** Without a model, it empties the bank. */
-  private async put(wanted: WantedModel | undefined, bank: number): Promise<void> {
-    for (const { table, updates } of await this.gaps(wanted, bank)) await this.client.writeEncoded(table, updates);
+  private async empty(bank: number): Promise<void> {
+    for (const { table, updates } of await Promise.all(this.gaps(undefined, bank)))
+      await this.client.writeEncoded(table, updates);
   }
 
-  private async gaps(wanted: WantedModel | undefined, bank: number, fromHardware = false): Promise<Gap[]> {
+  private gaps(wanted: WantedModel | undefined, bank: number): Promise<Gap>[] {
+    return modelTableNames(this.classifier.envelope).map((name) => this.gap(name, wanted, bank));
+  }
+
+  private gap(name: string, wanted: WantedModel | undefined, bank: number, fromHardware = false): Promise<Gap> {
     const { client, classifier, planner } = this;
+    const table = classifier.table(name);
     const placement = { envelope: classifier.envelope, bank, classIds: wanted?.classIds ?? [] };
-    // One read at a time, each while the planner works on those before it.
-    const reads = new TaskQueue();
-    const gaps = modelTableNames(classifier.envelope).map(async (name) => {
-      const table = classifier.table(name);
-      const response = await reads.run(() => client.readEncoded(table, { fromHardware }));
-      const survey = { name, table, placement, deviceId: client.deviceId, response };
-      return { table, updates: await planner.missing(wanted?.stored, survey) };
-    });
-    return (await Promise.all(gaps)).filter(({ updates }) => updates.length > 0);
+    const gap = this.reads
+      .run(() => client.readEncoded(table, { fromHardware }))
+      .then((response) =>
+        planner.missing(wanted?.stored, { name, table, placement, deviceId: client.deviceId, response }),
+      )
+      .then((updates) => ({ name, table, updates }));
+    // After one failure, nobody awaits the other gaps.
+    gap.catch(() => {});
+    return gap;
   }
 }

@@ -1,10 +1,12 @@
 import { type Entry, fromBytes, type Prefix, prefixMask, type Ternary } from '../bfrt/entries.js';
 import { type Family, FlowKey, KEY_LAYOUT } from '../traffic/flow-key.js';
 
+const KEY_PARTS = { 4: Object.entries(KEY_LAYOUT[4]), 6: Object.entries(KEY_LAYOUT[6]) };
+
 /** A 5-tuple under the names that the rule tables and the digests share. */
 export function tupleFields({ family, bytes }: FlowKey): Record<string, bigint> {
   const fields: Record<string, bigint> = {};
-  for (const [name, { offset, length }] of Object.entries(KEY_LAYOUT[family])) {
+  for (const [name, { offset, length }] of KEY_PARTS[family]) {
     fields[name] = fromBytes(bytes.subarray(offset, offset + length));
   }
   return fields;
@@ -13,7 +15,7 @@ export function tupleFields({ family, bytes }: FlowKey): Record<string, bigint> 
 /** Fills `key` from a rule's key. */
 export function keyOfRule(rule: Entry, family: Family, key: FlowKey): FlowKey {
   key.family = family;
-  for (const [name, { offset, length }] of Object.entries(KEY_LAYOUT[family])) {
+  for (const [name, { offset, length }] of KEY_PARTS[family]) {
     const value = rule.key![name] as bigint;
     if (length <= 6) key.bytes.writeUIntBE(Number(value), offset, length);
     else key.bytes.write(value.toString(16).padStart(2 * length, '0'), offset, 'hex');
@@ -41,7 +43,7 @@ export class FlowPattern {
   ) {
     const values: Entry['key'] = {};
     const masks: Entry['key'] = {};
-    for (const [name, { length }] of Object.entries(KEY_LAYOUT[family])) {
+    for (const [name, { length }] of KEY_PARTS[family]) {
       const match = (entry.key![name] ?? { value: 0n, mask: 0n }) as Ternary | Prefix;
       const mask = 'mask' in match ? match.mask : prefixMask(match.length, 8 * length);
       masks[name] = mask;

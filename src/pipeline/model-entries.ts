@@ -3,7 +3,7 @@ import { PRIORITY } from '../bfrt/schema.js';
 import type { Model } from '../forest/model.js';
 import { isFlowFeature } from '../traffic/features.js';
 import { featureRows, isRangeFeature } from './feature-rows.js';
-import type { ForestCode } from './forest-code.js';
+import { type ForestCode, TCP_FLAGS } from './forest-code.js';
 import { codeParamName, MAX_CLASS_ID, modelTableNames, valueKeyName } from './names.js';
 import type { Envelope, TableFeature } from './profile.js';
 
@@ -15,30 +15,41 @@ export interface Placement {
   classIds: number[];
 }
 
+const WILDCARD = { value: 0n, mask: 0n };
+
 const bankKey = ({ envelope, bank }: Placement): Record<string, KeyValue> =>
   envelope.banks === 2 ? { bank: BigInt(bank) } : {};
 
+// Keys are filled in field by field, which is many times faster than spreading objects and computing names.
+
 function featureEntries(code: ForestCode, feature: TableFeature, placement: Placement): Entry[] {
-  const common = { ...bankKey(placement), ...(isFlowFeature(feature.name) ? { mature: 1n } : {}) };
-  const valueKey = valueKeyName(feature);
-  const trees = [...feature.codeBits.keys()].filter((tree) => feature.codeBits[tree]);
-  return featureRows(code, feature).map(({ low, high, codes }, index) => ({
-    key: isRangeFeature(feature)
-      ? { ...common, [valueKey]: { low: BigInt(low), high: BigInt(high) }, [PRIORITY]: BigInt(index) }
-      : { ...common, [valueKey]: BigInt(low) },
-    action: `encode_${feature.name}`,
-    data: Object.fromEntries(trees.map((tree) => [codeParamName(tree), codes[tree] ?? 0n])),
-  }));
+  const [action, valueKey, isRange] = [`encode_${feature.name}`, valueKeyName(feature), isRangeFeature(feature)];
+  const params = feature.codeBits.flatMap((bits, tree) => (bits ? [{ tree, name: codeParamName(tree) }] : []));
+  return featureRows(code, feature).map(({ low, high, codes }, index) => {
+    const key = bankKey(placement);
+    if (isFlowFeature(feature.name)) key.mature = 1n;
+    key[valueKey] = isRange ? { low: BigInt(low), high: BigInt(high) } : BigInt(low);
+    if (isRange) key[PRIORITY] = BigInt(index);
+    const data: Entry['data'] = {};
+    for (const { tree, name } of params) data[name] = codes[tree] ?? 0n;
+    return { key, action, data };
+  });
 }
 
 function treeEntries(code: ForestCode, tree: number, placement: Placement): Entry[] {
-  const rows = code.trees.at(tree)?.rows.map(({ label, tests }) => ({ tests, classId: placement.classIds[label] }));
+  const coded = code.trees.at(tree);
+  const rows = coded?.rows.map(({ label, tests }) => ({ tests, classId: placement.classIds[label] }));
+  // Rows that all have the same fields share one shape on the wire, which is faster to encode and decode.
+  const tested = [...(coded?.books.keys() ?? []), ...(coded?.readsFlags ? [TCP_FLAGS] : [])];
+  const action = `vote${tree}`;
   // An unused tree votes for an id that no other tree names, so it changes no majority.
-  return (rows ?? [{ tests: {}, classId: MAX_CLASS_ID + tree }]).map(({ tests, classId }, index) => ({
-    key: { ...bankKey(placement), ...tests, [PRIORITY]: BigInt(index) },
-    action: `vote${tree}`,
-    data: { class: BigInt(classId) },
-  }));
+  return (rows ?? [{ tests: {}, classId: MAX_CLASS_ID + tree }]).map(({ tests, classId }, index) => {
+    const key = bankKey(placement);
+    for (const name of tested) key[name] = WILDCARD;
+    Object.assign(key, tests);
+    key[PRIORITY] = BigInt(index);
+    return { key, action, data: { class: BigInt(classId) } };
+  });
 }
 
 /** The entries of one of the model's tables, in one bank. The model must fit. */

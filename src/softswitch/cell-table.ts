@@ -42,17 +42,19 @@ export class CellTable implements SoftTable {
     if (!entry.key || (type !== 'INSERT' && type !== 'MODIFY'))
       throw unsupported(`this ${type} in a ${this.spec.type}`);
     const index = this.indexOf(entry);
-    const undos: Undo[] = [];
-    for (const { name } of this.spec.data) {
-      for (const [position, target] of this.pipes(pipe).entries()) {
-        const before = this.live[name][target][index];
-        // A count is read as the sum of its pipes.
-        const value = this.isCounter && position > 0 ? 0 : Number(entry.data?.[name] ?? 0);
-        this.live[name][target][index] = this.copy[name][target][index] = value;
-        undos.push(() => (this.live[name][target][index] = this.copy[name][target][index] = before));
-      }
-    }
-    return () => undos.forEach((undo) => undo());
+    const pipes = this.pipes(pipe);
+    const { live, copy } = this;
+    const before: number[] = [];
+    const setEach = (valueOf: (name: string, target: number) => number) => {
+      for (const { name } of this.spec.data)
+        for (const target of pipes) live[name][target][index] = copy[name][target][index] = valueOf(name, target);
+    };
+    setEach((name, target) => {
+      before.push(live[name][target][index]);
+      // A count is read as the sum of its pipes.
+      return this.isCounter && target !== pipes[0] ? 0 : Number(entry.data?.[name] ?? 0);
+    });
+    return () => setEach(() => before.shift()!);
   }
 
   clear(): Undo {

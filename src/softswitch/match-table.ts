@@ -31,6 +31,7 @@ export function rangeRuns({ low, high }: Range): number {
 }
 
 function tcamRows(spec: Table, { key }: Entry): number {
+  if (!spec.keys.some(({ match }) => match === 'Range')) return 1;
   const runs = spec.keys.filter(({ match }) => match === 'Range').map(({ name }) => rangeRuns(key![name] as Range));
   const adjacent = Math.min(MAX_ADJACENT_ROWS, Math.max(1, ...runs));
   return runs.reduce((rows, count) => rows * Math.ceil(count / MAX_ADJACENT_ROWS), adjacent);
@@ -79,16 +80,16 @@ export class MatchTable implements SoftTable {
     if (before && type === 'INSERT') throw new BfrtError(status.ALREADY_EXISTS, 'the entry exists');
     if (!before && (type === 'MODIFY' || type === 'DELETE')) throw notFound('no such entry');
     const after = type === 'DELETE' ? undefined : this.prepare(entry, before, type === 'MODIFY' && resetTtl);
-    this.replace(identity, after);
-    return () => this.replace(identity, before);
+    this.replace(identity, before, after);
+    return () => this.replace(identity, after, before);
   }
 
   clear(): Undo {
     const before = [...this.stored];
     const undoDefault = this.setDefault(this.initialDefault);
-    for (const [identity] of before) this.replace(identity, undefined);
+    for (const [identity, stored] of before) this.replace(identity, stored, undefined);
     return () => {
-      for (const [identity, stored] of before) this.replace(identity, stored);
+      for (const [identity, stored] of before) this.replace(identity, undefined, stored);
       undoDefault();
     };
   }
@@ -125,13 +126,13 @@ export class MatchTable implements SoftTable {
   }
 
   private prepare(entry: Entry, before: Stored | undefined, resetTtl = false): Stored {
-    const { [TTL]: ttl, ...given } = entry.data ?? {};
+    const ttl = entry.data?.[TTL];
     if (ttl !== undefined && this.sweepIntervalMs === undefined) throw unsupported('a TTL in poll mode');
     if (ttl && Number(ttl) < this.sweepIntervalMs!) throw invalid('the TTL is below the query interval');
-    const complete = { key: entry.key, ...this.withParams({ action: entry.action, data: given }, 'DefaultOnly') };
+    const complete = { key: entry.key, action: entry.action, data: this.paramsOf(entry, 'DefaultOnly') };
     if (before) {
       // An empty field list stands for all fields, the TTL among them.
-      const setsTtl = resetTtl && (ttl !== undefined || Object.keys(given).length === 0);
+      const setsTtl = resetTtl && (ttl !== undefined || Object.keys(entry.data ?? {}).length === 0);
       return { ...before, entry: complete, ...(setsTtl ? { ttlMs: Number(ttl ?? 0), idleMs: 0, hit: true } : {}) };
     }
     const rows = tcamRows(this.spec, entry);
@@ -141,14 +142,15 @@ export class MatchTable implements SoftTable {
     return { entry: complete, rows, ttlMs: Number(ttl ?? 0), idleMs: 0, hit: true };
   }
 
-  /** Omitted parameters are zero. */
-  private withParams({ action, data }: Entry, wrongScope: string): Entry {
+  /** Omitted parameters are zero. The TTL is kept apart. */
+  private paramsOf({ action, data }: Entry, wrongScope: string): Entry['data'] {
     const spec = this.spec.actions.find(({ name }) => name === action);
     if (!spec) throw invalid('the entry names no action');
     if (spec.scope === wrongScope) throw invalid(`${spec.name} is ${spec.scope}`);
-    const complete = { ...data };
+    const complete: Entry['data'] = {};
+    for (const name in data) if (name !== TTL) complete[name] = data[name];
     for (const { name } of spec.params) complete[name] ??= 0n;
-    return { action, data: complete };
+    return complete;
   }
 
   private present({ entry, ttlMs, idleMs }: Stored): Entry {
@@ -156,8 +158,7 @@ export class MatchTable implements SoftTable {
     return { ...entry, data: { ...entry.data, [TTL]: BigInt(Math.max(0, ttlMs - idleMs)) } };
   }
 
-  private replace(identity: string, after: Stored | undefined): void {
-    const before = this.stored.get(identity);
+  private replace(identity: string, before: Stored | undefined, after: Stored | undefined): void {
     this.usedRows += (after?.rows ?? 0) - (before?.rows ?? 0);
     if (after) this.stored.set(identity, after);
     else this.stored.delete(identity);
@@ -168,7 +169,7 @@ export class MatchTable implements SoftTable {
     if (type !== 'MODIFY' && type !== 'DELETE') throw unsupported(`${type} of a default entry`);
     if (type === 'DELETE') return this.setDefault(this.initialDefault);
     if (this.spec.constantDefault) throw invalid(`the default entry of ${this.spec.name} is constant`);
-    return this.setDefault(this.withParams(entry, 'TableOnly'));
+    return this.setDefault({ action: entry.action, data: this.paramsOf(entry, 'TableOnly') });
   }
 
   private setDefault(entry: Entry): Undo {

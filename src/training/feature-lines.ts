@@ -44,12 +44,12 @@ export async function featureLines(
       ...(labelled ? ['label', 'file'] : []),
     ],
     count: flow.length,
-    line: (row) => [
-      ids[flow[row]],
-      positions[row],
-      covers[row],
-      ...shown.map(({ column, by }) => (column[row] === ABSENT ? ABSENT : column[row] / by)),
-      ...(labelled ? [captures.labels[label[row]], captures.traces[dataset.flows.trace[flow[row]]][0].path] : []),
-    ],
+    line(row) {
+      const cells: (string | number)[] = [ids[flow[row]], positions[row], covers[row]];
+      for (const { column, by } of shown)
+        cells.push(by === 1 || column[row] === ABSENT ? column[row] : column[row] / by);
+      if (labelled) cells.push(captures.labels[label[row]], captures.traces[dataset.flows.trace[flow[row]]][0].path);
+      return cells;
+    },
   };
 }

@@ -5,15 +5,17 @@ import { describe, expect, test } from 'vitest';
 import { decodeEntry, encodeData, encodeEntry } from '../../src/bfrt/entries.js';
 import { eachMessage } from '../../src/bfrt/raw.js';
 import { Schema } from '../../src/bfrt/schema.js';
+import { Shapes } from '../../src/bfrt/shape.js';
 import { DIGEST_RECORDS } from '../../src/bfrt/subscription.js';
-import { encodeUpdates } from '../../src/bfrt/updates.js';
-import { codec } from '../../src/bfrt/wire.js';
+import { decodeUpdate, encodeUpdates, toMessage, updateBounds } from '../../src/bfrt/updates.js';
+import { codec, target } from '../../src/bfrt/wire.js';
 import { InputError } from '../../src/common/errors.js';
 import { packagePath } from '../../src/common/files.js';
 import { RuleWire, VALUE } from '../../src/control/rules/rule-wire.js';
 import { ClassifierTables } from '../../src/pipeline/classifier-tables.js';
 import { freeLease, ruleEntry, tupleFields } from '../../src/pipeline/flow-entries.js';
 import { SoftDevice } from '../../src/softswitch/device.js';
+import { DigestBuffer } from '../../src/softswitch/digest-buffer.js';
 import { describeFixedTables } from '../../src/softswitch/fixed-tables.js';
 import { FlowKey } from '../../src/traffic/flow-key.js';
 import { damaged } from '../support/damage.js';
@@ -107,32 +109,132 @@ describe.skipIf(!hasShared)('against the real service', () => {
   });
 });
 
+const value = ({ bits }) => fc.bigInt(0n, 2n ** BigInt(bits) - 1n);
+const match = (field) =>
+  ({
+    Exact: value(field),
+    Ternary: fc.tuple(value(field), value(field)).map(([bits, mask]) => ({ value: bits & mask, mask })),
+    Range: fc.record({ low: value(field), high: value(field) }),
+    LPM: fc.constantFrom(1, field.bits).map((length) => ({ value: 1n << BigInt(field.bits - 1), length })),
+  })[field.match];
+const each = (fields, arbitrary) =>
+  fc.record(Object.fromEntries(fields.map((field) => [field.name, arbitrary(field)])));
+const entryOf = ({ keys: fields, actions: [action] }) =>
+  fc.record({ key: each(fields, match), action: fc.constant(action.name), data: each(action.params, value) });
+const anyTable = fc.constantFrom(
+  ...classifier.schema.tables.filter(({ type, keys: fields }) => type === 'MatchAction_Direct' && fields.length > 0),
+);
+
+/** Several for one table, with fields left out and in any order, so that shapes both repeat and differ. */
+const anyUpdates = anyTable.chain((table) => {
+  const names = table.keys.map(({ name }) => name);
+  const update = fc.record({
+    type: fc.constantFrom('INSERT', 'MODIFY', 'DELETE'),
+    entry: fc
+      .tuple(entryOf(table), fc.oneof(fc.constant(names), fc.shuffledSubarray(names)))
+      .map(([entry, kept]) => ({ ...entry, key: Object.fromEntries(kept.map((name) => [name, entry.key[name]])) })),
+    pipe: fc.constantFrom(undefined, 0, 1),
+    resetTtl: fc.boolean(),
+  });
+  return fc.array(update, { minLength: 1, maxLength: 12 }).map((all) => all.map((one) => ({ ...one, table })));
+});
+
+const byLibrary = (updates, deviceId) =>
+  codec('WriteRequest').serialize({ updates: updates.map((update) => toMessage(update, deviceId)) });
+
 test('an entry of any table comes back from the wire as it was', () => {
-  const tables = classifier.schema.tables.filter(
-    ({ type, keys: fields }) => type === 'MatchAction_Direct' && fields.length > 0,
-  );
-  const entryOf = (table) => {
-    const value = ({ bits }) => fc.bigInt(0n, 2n ** BigInt(bits) - 1n);
-    const match = (field) =>
-      ({
-        Exact: value(field),
-        Ternary: fc.tuple(value(field), value(field)).map(([bits, mask]) => ({ value: bits & mask, mask })),
-        Range: fc.record({ low: value(field), high: value(field) }),
-        LPM: value(field).map((bits) => ({ value: bits, length: field.bits })),
-      })[field.match];
-    const [action] = table.actions;
-    const each = (fields, arbitrary) =>
-      fc.record(Object.fromEntries(fields.map((field) => [field.name, arbitrary(field)])));
-    return fc.tuple(
-      fc.constant(table),
-      fc.record({ key: each(table.keys, match), action: fc.constant(action.name), data: each(action.params, value) }),
-    );
-  };
   fc.assert(
-    fc.property(fc.constantFrom(...tables).chain(entryOf), ([table, entry]) => {
-      const { serialize, deserialize } = codec('TableEntry');
-      expect(decodeEntry(table, deserialize(serialize(encodeEntry(table, entry))))).toEqual(entry);
+    fc.property(
+      anyTable.chain((table) => fc.tuple(fc.constant(table), entryOf(table))),
+      ([table, entry]) => {
+        const { serialize, deserialize } = codec('TableEntry');
+        expect(decodeEntry(table, deserialize(serialize(encodeEntry(table, entry))))).toEqual(entry);
+        const update = { type: 'MODIFY', table, entry };
+        expect(decodeUpdate(table, encodeUpdates([update], 0))).toEqual(update);
+      },
+    ),
+  );
+});
+
+test('updates of any table are the library’s bytes', () => {
+  fc.assert(
+    fc.property(anyUpdates, fc.nat(1), (updates, deviceId) => {
+      const encoded = encodeUpdates(updates, deviceId);
+      expect(encoded.toString('hex')).toBe(byLibrary(updates, deviceId).toString('hex'));
+      expect(updateBounds(encoded)).toHaveLength(updates.length + 1);
     }),
+    { numRuns: 300 },
+  );
+});
+
+test('so are updates with texts, switches and a value for each pipe', () => {
+  const device = Schema.from(describeFixedTables('tofino'), 'ours');
+  const port = ($SPEED, $PORT_ENABLE) => [device.table('$PORT'), { $DEV_PORT: 8n }, { $SPEED, $PORT_ENABLE }];
+  const lease = (...owner) => [classifier.table('slots.leases'), { $REGISTER_INDEX: 1n }, { owner, expires: 7n }];
+  const updates = [
+    ...[port('BF_SPEED_10G', true), port('BF_SPEED_25G', true), port('BF_SPEED_25G', false)],
+    ...['1/0', '2/0', '2/0', ''].map(($PORT_NAME) => [
+      device.table('$PORT_STR_INFO'),
+      { $PORT_NAME },
+      { $DEV_PORT: 4n },
+    ]),
+    ...[lease(1n, 2n), lease(3n, 4n), lease(5n), lease()],
+  ].map(([table, key, data]) => ({ type: 'MODIFY', table, entry: { key, data } }));
+  expect(encodeUpdates(updates, 0).toString('hex')).toBe(byLibrary(updates, 0).toString('hex'));
+});
+
+test('a value that does not fit is refused, also after one that does', () => {
+  const table = classifier.schema.find('forwarding.pairs');
+  const pair = (port) => ({ type: 'INSERT', table, entry: { key: { port }, action: 'send', data: { port: 1n } } });
+  for (const port of [512n, -1n])
+    expect(() => encodeUpdates([pair(511n), pair(port)], 0)).toThrow(`${port} does not fit the 9 bits of port`);
+});
+
+test('a record decodes by its shape as it does by the library, damaged or not', () => {
+  const { serialize, deserialize } = codec('Update');
+  const shapes = new Shapes(deserialize);
+  const outcome = (decode) => {
+    try {
+      return JSON.stringify(decode());
+    } catch {
+      return 'malformed';
+    }
+  };
+  const records = anyUpdates.chain((updates) => {
+    const whole = updates.map((update) => serialize(toMessage(update, 0)));
+    return fc.tuple(...whole.map(damaged)).map((broken) => [...whole, ...broken, ...whole]);
+  });
+  fc.assert(
+    fc.property(records, (all) => {
+      for (const record of all) {
+        const padded = Buffer.concat([Buffer.alloc(3), record, Buffer.alloc(3)]);
+        expect(outcome(() => shapes.of(padded, 3, 3 + record.length).decode(padded, 3))).toBe(
+          outcome(() => deserialize(record)),
+        );
+      }
+    }),
+  );
+});
+
+test('a list of digests holds what the library would encode, less repeats', () => {
+  const outcome = fc.record({ classId: fc.nat(255), path: fc.nat(6), slot: fc.nat(65535) });
+  const buffers = { 4: new DigestBuffer(classifier.digest(4), 4, 2), 6: new DigestBuffer(classifier.digest(6), 6, 2) };
+  const { serialize, deserialize } = codec('StreamMessageResponse');
+  fc.assert(
+    fc.property(keys, fc.array(outcome, { minLength: 1, maxLength: 20 }), (key, outcomes) => {
+      const [buffer, { id, fields }] = [buffers[key.family], classifier.digest(key.family)];
+      const data = outcomes.map((one, index) => {
+        key.bytes[4] = index;
+        buffer.add(key, one);
+        buffer.add(key, one);
+        const numbers = { class: BigInt(one.classId), path: BigInt(one.path), slot: BigInt(one.slot) };
+        return { fields: encodeData(fields, { ...tupleFields(key), ...numbers }, 'digest') };
+      });
+      expect(deserialize(buffer.take())).toEqual(
+        deserialize(serialize({ digest: { digestId: id, data, target: target(0, 2) } })),
+      );
+    }),
+    { numRuns: 40 },
   );
 });
 
@@ -152,7 +254,7 @@ test('updates stamped from templates are the library’s bytes', () => {
           { type: 'MODIFY', table: classifier.table('slots.leases'), entry: freeLease(slot), pipe },
         ];
       });
-      expect(wire.take().toString('hex')).toBe(Buffer.from(encodeUpdates(updates, 3)).toString('hex'));
+      expect(wire.take().toString('hex')).toBe(byLibrary(updates, 3).toString('hex'));
     }),
     { numRuns: 30 },
   );

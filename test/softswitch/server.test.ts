@@ -7,7 +7,8 @@ import { BfrtClient } from '../../src/bfrt/client.js';
 import { encodeEntry } from '../../src/bfrt/entries.js';
 import { decodeFailures } from '../../src/bfrt/errors.js';
 import { pushProgram } from '../../src/bfrt/push.js';
-import { codec, rpcStatus, service, target } from '../../src/bfrt/wire.js';
+import { encodeUpdates } from '../../src/bfrt/updates.js';
+import { asIs, codec, rpcStatus, service, target } from '../../src/bfrt/wire.js';
 import { freeLease, ruleEntry } from '../../src/pipeline/flow-entries.js';
 import { singleRowRanges } from '../../src/pipeline/feature-rows.js';
 import { rangeRuns } from '../../src/softswitch/match-table.js';
@@ -55,6 +56,26 @@ const lengths = (low, high, priority = 0n) => ({
   action: 'encode_ip_len',
 });
 const endOf = (stream) => new Promise((done) => stream.on('status', ({ code }) => done(status[code])));
+
+test('a write with a malformed update is refused whole', async () => {
+  const { client, raw, spec } = await connect();
+  const header = codec('WriteRequest').serialize({ target: target(0), p4Name: 'jewel' });
+  const sound = encodeUpdates([{ type: 'INSERT', table: spec('pairs'), entry: pair(1n) }], 0);
+  // An update whose entity claims nine bytes, and has none.
+  const request = Buffer.concat([header, sound, Buffer.from('1a021209', 'hex')]);
+  const error = await new Promise((done) => raw.makeUnaryRequest(service.Write.path, asIs, asIs, request, done));
+  expect([error.code, await client.read(spec('pairs'))]).toEqual([status.INTERNAL, []]);
+});
+
+test('a refused update is named, in whichever batch it was', async () => {
+  const { client, spec } = await connect();
+  const inserts = (...ports) =>
+    ports.map((port) => ({ type: 'INSERT', table: spec('pairs'), entry: pair(BigInt(port)) }));
+  await expect(client.write(inserts(...Array(200).keys(), 77))).rejects.toThrow(/INSERT \S+pairs \[77\]/);
+  const encoded = encodeUpdates(inserts(...Array.from({ length: 200 }, (_, index) => 200 + index), 99), 0);
+  await expect(client.writeEncoded(spec('pairs'), encoded)).rejects.toThrow(/INSERT \S+pairs \[99\]/);
+  expect(await client.read(spec('pairs'))).toHaveLength(400);
+});
 
 describe('clients', () => {
   test('a live id cannot subscribe again, and its holder stays', async () => {

@@ -5,6 +5,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../src/common/errors.js';
+import { openCapture } from '../../src/traffic/capture.js';
 import { timestampToTicks } from '../../src/traffic/clock.js';
 import { ethernetFrame } from '../../src/traffic/frame.js';
 import { Packet } from '../../src/traffic/packet.js';
@@ -98,6 +99,27 @@ describe.skipIf(!hasProgram('editcap'))('what Wireshark’s tools write gives th
     execFileSync('mergecap', ['-F', 'pcapng', '-I', 'none', '-w', `${even}.out`, even, odd]);
     expect((await readPackets(`${even}.out`)).sort()).toEqual(expected.toSorted());
   });
+});
+
+test('a record longer than a chunk is read whole', async () => {
+  const long = { ...few[1], bytes: Buffer.concat([few[1].bytes], 1_500_000) };
+  expect(await readPackets(saved(pcap(few.with(1, long))))).toEqual(expected.slice(0, few.length));
+});
+
+test('captures that are open together keep their own frames, and progress counts the files’ own bytes', async () => {
+  const files = [pcap(packets), gzipSync(pcapng(packets.toReversed()), { level: 0 })];
+  const bytesRead = [0, 0];
+  const readers = files.map((bytes, at) => openCapture(saved(bytes), expect.fail, (more) => (bytesRead[at] += more)));
+  const ids = [[], []];
+  for (let chunks; !chunks?.every(({ done }) => done);) {
+    chunks = [await readers[0].next(), await readers[1].next()];
+    chunks.forEach(({ value: cursor }, at) => {
+      while (cursor?.next()) ids[at].push(parser.parse(cursor.frame) && String(parser.key.id()));
+    });
+  }
+  const wanted = expected.map((line) => line.split(' ')[1]);
+  expect(ids).toEqual([wanted, wanted.toReversed()]);
+  expect(bytesRead).toEqual(files.map(({ length }) => length));
 });
 
 describe('time', () => {

@@ -97,3 +97,12 @@ test('a flow index behaves as a map whose numbers are dense', () => {
   });
   fc.assert(property, { numRuns: 20 });
 });
+
+test('a cleared flow index knows no flow, and numbers from 0 again', () => {
+  const [index, pool] = [new FlowIndex(), fc.sample(flows, 300).map(FlowKey.of)];
+  const numbers = pool.map((key) => index.numberOf(key));
+  index.remove(numbers[0]);
+  index.clear();
+  expect(new Set(pool.map((key) => index.find(key)))).toEqual(new Set([NOT_FOUND]));
+  expect(pool.map((key) => index.numberOf(key))).toEqual(numbers);
+});

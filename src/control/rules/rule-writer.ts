@@ -11,7 +11,10 @@ import type { Recorder } from '../reporting/recorder.js';
  * In a wary write, all of them can fail; in a bold one, about a hundred.
  */
 const RULES_PER_WRITE = { wary: 256, bold: 768 };
-/** Writes are bold only while failures are unlikely: a hash table starts to refuse inserts as it nears its size. */
+/**
+ * Writes are bold only while failures are unlikely. A hash table starts to refuse inserts as it nears its size;
+ * one that has reached it gets no fuller, as each insert follows a delete.
+ */
 const BOLD_WHEN = { cleanWrites: 16, tableUseBelow: 0.8 };
 const RETRY_MS = 250;
 /** How long slots wait for more rules to travel with. That halves the writes at a steady rate. */
@@ -101,9 +104,11 @@ export class RuleWriter {
   }
 
   private takeBatch(): Batch {
-    const { book } = this;
-    const tableUse = Math.max(book.held[4] / this.sizes.ipv4, book.held[6] / (this.sizes.ipv6 || 1));
-    const isBold = this.cleanWrites >= BOLD_WHEN.cleanWrites && tableUse < BOLD_WHEN.tableUseBelow;
+    const isSteady = (family: Family) => {
+      const [held, size] = [this.book.held[family], this.sizes[`ipv${family}`]];
+      return held < BOLD_WHEN.tableUseBelow * size || held === size;
+    };
+    const isBold = this.cleanWrites >= BOLD_WHEN.cleanWrites && isSteady(4) && isSteady(6);
     const limit = isBold ? RULES_PER_WRITE.bold : RULES_PER_WRITE.wary;
     // Half at most, so that a table ageing out does not hold up new flows.
     const deletes = this.deletes.splice(0, this.inserts.length > 0 ? limit / 2 : limit);

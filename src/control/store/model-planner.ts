@@ -1,5 +1,6 @@
 import { Piscina } from 'piscina';
 import { packagePath } from '../../common/files.js';
+import { TaskQueue } from '../../common/queue.js';
 import type { Model } from '../../forest/model.js';
 import type { Envelope } from '../../pipeline/profile.js';
 import type * as jobs from './model-worker.js';
@@ -14,15 +15,16 @@ interface Planned {
 /** Works out what models need of a switch, on a thread of its own. */
 export class ModelPlanner {
   private readonly shared = new WeakMap<Model, jobs.SharedModel>();
+  /** The pool does not keep the order of the jobs that wait, and a swap needs its first table first. */
+  private readonly inOrder = new TaskQueue();
   private readonly worker = new Piscina({
     filename: packagePath('dist/control/store/model-worker.js'),
     minThreads: 0,
     maxThreads: 1,
-    concurrentTasksPerWorker: 16,
     // It remembers the models' codes.
     idleTimeout: Infinity,
     // On a busy host, verdicts go first.
-    niceIncrement: Number(process.env.NICE ?? 10),
+    niceIncrement: 10,
     recordTiming: false,
   });
 
@@ -56,6 +58,6 @@ export class ModelPlanner {
   }
 
   private run<Name extends keyof Jobs>(name: Name, input: Parameters<Jobs[Name]>[0]) {
-    return this.worker.run(input, { name }) as Promise<Awaited<ReturnType<Jobs[Name]>>>;
+    return this.inOrder.run(() => this.worker.run(input, { name })) as Promise<Awaited<ReturnType<Jobs[Name]>>>;
   }
 }
