@@ -18,6 +18,8 @@ export interface Keeping {
   tail?: boolean;
   /** Above so many kept packets, flows of the commonest classes are sampled. */
   maxPackets?: number;
+  /** For a pipeline that was built without IPv6, and so never classifies it. */
+  ipv4Only?: boolean;
 }
 
 const MAX_KEPT_PACKETS = 1_000_000;
@@ -188,14 +190,18 @@ export async function readFlows(
 ): Promise<{ dataset: Dataset; coverage: CoverageReport }> {
   const [collector, coverage] = [new FlowCollector(labels, keeping, onFlow), new Coverage(labels)];
   const allBytes = progress ? traces.flat().reduce((sum, { path }) => sum + statSync(path).size, 0) : 0;
-  let bytes = 0;
+  const { ipv4Only } = keeping;
+  let [bytes, leftOut] = [0, 0];
   const onBytes = progress && ((read: number) => progress(Math.min(1, (bytes += read) / allBytes)));
   const onPacket: PacketHandler = (_frame, packet, label) => {
-    if (packet && label !== UNLABELLED) collector.add(packet, label);
+    if (!packet || label === UNLABELLED) return;
+    if (ipv4Only && packet.family === 6) leftOut++;
+    else collector.add(packet, label);
   };
   for (const trace of traces) {
     await readTrace(trace, coverage, warn, onPacket, onBytes);
     collector.endTrace();
   }
+  if (leftOut > 0) warn(`the profile has no IPv6, so ${leftOut.toLocaleString('en')} IPv6 packets are left out`);
   return { dataset: collector.dataset(), coverage: coverage.report() };
 }

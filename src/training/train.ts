@@ -55,9 +55,10 @@ const MAX_DEALS = 3;
 const PACKET_MODE_HEAD = 32;
 
 /** What `readFlows` must keep for this training. */
-export function keepingFor({ mode, n, method }: TrainingOptions): Keeping {
-  if (mode === 'packet') return { head: PACKET_MODE_HEAD, tail: true };
-  return { head: Math.max(...(n ?? (method === 'paper' ? PAPER_GRID.n : DEFAULT_NS))) };
+export function keepingFor({ mode, n, method, profile }: TrainingOptions): Keeping {
+  const ipv4Only = profile?.rules.ipv6 === 0;
+  if (mode === 'packet') return { head: PACKET_MODE_HEAD, tail: true, ipv4Only };
+  return { head: Math.max(...(n ?? (method === 'paper' ? PAPER_GRID.n : DEFAULT_NS))), ipv4Only };
 }
 
 function profileFeatures({ features, tcpFlags }: Profile): Feature[] {

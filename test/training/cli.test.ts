@@ -85,6 +85,27 @@ describe('jewel train', () => {
     expect(trees[0].nodes).toContainEqual(expect.objectContaining({ threshold: 16_383 }));
   });
 
+  test('learns nothing from IPv6 for a profile that has none', async () => {
+    const { cwd, run, model } = workspace({ 'mixed.csv': 'file,label\nweb.pcap,web\ndns.pcap,dns\nsix.pcap,six' });
+    const six = (srcPort) => buildPacket({ src: '2001:db8::1', dst: '2001:db8::2', srcPort, dstPort: 7, protocol: 17 });
+    writePcap(
+      join(cwd, 'six.pcap'),
+      Array.from({ length: 500 }, (_, port) => ethernetFrame(six(port).bytes, port)),
+    );
+    const votesForSix = async (profile) => {
+      const { stderr } = await run('train', 'mixed.csv', '-o', 'm.json', '--profile', profile, ...QUICK);
+      const { labels, trees } = await model();
+      return [
+        trees[0].nodes.some(({ label }) => labels[label] === 'six'),
+        stderr.includes('IPv6 packets are left out'),
+      ];
+    };
+    expect([await votesForSix('standard'), await votesForSix('compact')]).toEqual([
+      [true, false],
+      [false, true],
+    ]);
+  });
+
   test('uses a capture that is cut off in its last packet, with a warning', async () => {
     const { cwd, run } = workspace();
     writeFileSync(join(cwd, 'web.pcap'), readFileSync(join(cwd, 'web.pcap')).subarray(0, -5));
