@@ -74,15 +74,17 @@ const beside = (cpuSeconds, theirs) => ({
   ...(theirs && { baselineCpuSeconds: theirs, timesFaster: theirs / cpuSeconds }),
 });
 
+/** In turns, as a shared machine's speed drifts. Each figure is the median of three. */
 export const search = ({ tasks, baseline }) =>
   inLab((lab) =>
-    tasks.map((task) => ({
-      what: `${basename(task)}, the small grid`,
-      ...beside(
-        probe(task, { method: 'paper', ...GRID, shift: [16] }).search,
-        baseline && runBaseline(lab, baseline, task).joint.search_cpu_s,
-      ),
-    })),
+    tasks.map((task) => {
+      const turns = [1, 2, 3].map(() => ({
+        ours: probe(task, { method: 'paper', ...GRID, shift: [16] }).search,
+        theirs: baseline && runBaseline(lab, baseline, task).joint.search_cpu_s,
+      }));
+      const [ours, theirs] = ['ours', 'theirs'].map((whose) => median(turns.map((turn) => turn[whose])));
+      return { what: `${basename(task)}, the small grid`, ...beside(ours, theirs) };
+    }),
   );
 
 export const fullGrid = ({ tasks }) =>

@@ -9,7 +9,7 @@ import { codeForest, codeTree, type ForestCode, type TreeCode } from '../pipelin
 import type { Envelope } from '../pipeline/profile.js';
 import { type Feature, isFlag } from '../traffic/features.js';
 import { byAccuracy, toModel } from './forest.js';
-import { Grower } from './grower.js';
+import { growTrees, type Limits } from './grower.js';
 import { type Recipe, splitRule } from './recipe.js';
 import type { SortedSamples } from './samples.js';
 import type { GrownTree } from './tree.js';
@@ -30,13 +30,19 @@ const OVERSHOOT_POWER = 1.5;
 /** Trees share many cuts, so the early ones may take more than an even part of a feature's rows. */
 const ROW_SHARE_POWER = 0.7;
 
-export function growerFor({ recipe, features, samples, seed }: Plot, tree: number, quotas?: number[]): Grower {
-  return new Grower(samples, { seed: mix32(seed) + tree, quotas, ...splitRule(recipe, features) });
+/** The forest's tree of this number, within each of the limits. */
+export function growWithin(plot: Plot, tree: number, limits: Limits[], quotas?: number[]): GrownTree[] {
+  const { recipe, features, samples, seed } = plot;
+  return growTrees(samples, { seed: mix32(seed) + tree, quotas, ...splitRule(recipe, features) }, limits);
+}
+
+export function growTree(plot: Plot, tree: number, quotas?: number[]): GrownTree {
+  return growWithin(plot, tree, [plot.recipe], quotas)[0];
 }
 
 export function growForest(plot: Plot, quotas?: Quotas): GrownTree[] {
   const { recipe } = plot;
-  const trees = Array.from({ length: recipe.trees }, (_, tree) => growerFor(plot, tree, quotas?.[tree]).grow(recipe));
+  const trees = Array.from({ length: recipe.trees }, (_, tree) => growTree(plot, tree, quotas?.[tree]));
   return byAccuracy(trees, (tree) => tree);
 }
 
@@ -76,7 +82,7 @@ export function fitForest(plot: Plot, envelope: Envelope): { trees: GrownTree[];
       isFlag(name) || envelope.features.find((held) => held.name === name)!.codeBits[index] > 0 ? Infinity : 0,
     );
     for (;;) {
-      const tree = growerFor(plot, index, quota).grow(plot.recipe);
+      const tree = growTree(plot, index, quota);
       const { code, shares } = roomShares(plot, envelope, tree, codes);
       [trees[index], quotas[index]] = [tree, quota];
       if (shares.every((share) => share >= 1)) {

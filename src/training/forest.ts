@@ -15,8 +15,9 @@ export function byAccuracy<Item>(items: readonly Item[], treeOf: (item: Item) =>
 
 /** For each row, the majority of the trees' votes. */
 export function tally(votes: readonly Uint8Array[]): Uint8Array {
-  if (votes.length <= 2) return votes[0];
-  const winners = new Uint8Array(votes[0].length);
+  const first = votes[0];
+  if (votes.length <= 2) return first;
+  const winners = new Uint8Array(first.length);
   const ballot = new Uint8Array(votes.length);
   for (let row = 0; row < winners.length; row++) {
     for (let tree = 0; tree < ballot.length; tree++) ballot[tree] = votes[tree][row];

@@ -1,5 +1,5 @@
 // Scores many cells of the papers' grid from few trees: a forest with fewer trees, leaves or levels is part of a larger.
-import { growerFor, type Plot } from './fitting.js';
+import { growWithin, type Plot } from './fitting.js';
 import { byAccuracy, type Exam, mark, tally } from './forest.js';
 import { firstLeaves, type GrownTree, importances, route, votesAlong } from './tree.js';
 
@@ -20,11 +20,15 @@ function memoised<Result>(compute: (...key: number[]) => Result): (...key: numbe
 
 /** The largest tree that any cell needs, by its place in the forest and its depth. */
 function largestTrees(plot: Plot, cells: GridCell[]): (tree: number, depth: number) => GrownTree {
-  const grower = memoised((tree) => growerFor(plot, tree));
-  return memoised((tree, depth) => {
-    const leaves = cells.filter((cell) => cell.depth === depth && cell.trees > tree).map((cell) => cell.leaves);
-    return grower(tree).grow({ depth, leaves: Math.max(...leaves) });
+  const depths = [...new Set(cells.map(({ depth }) => depth))];
+  const byDepth = memoised((tree) => {
+    const limitAt = (depth: number) => {
+      const needing = cells.filter((cell) => cell.depth === depth && cell.trees > tree);
+      return { depth, leaves: Math.max(1, ...needing.map(({ leaves }) => leaves)) };
+    };
+    return growWithin(plot, tree, Array.from(depths, limitAt));
   });
+  return (tree, depth) => byDepth(tree)[depths.indexOf(depth)];
 }
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);

@@ -35,7 +35,8 @@ function asked({ position }: PacketLog, { mode, n = Infinity }: Task): Uint32Arr
 
 /** Runs each flow's first n packets through the code that the software switch uses. */
 function accumulate(log: PacketLog, flowCount: number, n: number, features: Feature[]): FlowFeatures {
-  const [state, packet] = [new FlowFeatures(features, flowCount), new Packet()];
+  const state = new FlowFeatures(features, flowCount);
+  const packet = new Packet();
   const { flow, position, now, headers } = log;
   for (let at = 0; at < flow.length && features.length > 0; at++) {
     if (position[at] > n) continue;
@@ -59,20 +60,29 @@ function flowColumn(state: FlowFeatures, index: number, flow: Uint32Array, matur
   return column;
 }
 
-function rowsFromLog(log: PacketLog, flows: Flows, task: Task, features: Feature[]): Rows {
-  const chosen = asked(log, task);
-  const [flow, covers] = [new Uint32Array(chosen.length), new Uint32Array(chosen.length)];
-  const [label, mature] = [new Uint8Array(chosen.length), new Uint8Array(chosen.length)];
+/** All that rows have but their features. */
+function rowFacts(log: PacketLog, flows: Flows, chosen: Uint32Array, n: number) {
+  const flow = new Uint32Array(chosen.length);
+  const covers = new Uint32Array(chosen.length);
+  const label = new Uint8Array(chosen.length);
+  const mature = new Uint8Array(chosen.length);
+  const facts = { flow, label, covers, mature };
   // A row stands for the packets up to its flow's next row.
   const lastUncovered = flows.packets.slice();
   for (let row = chosen.length - 1; row >= 0; row--) {
     const own = (flow[row] = log.flow[chosen[row]]);
     const position = log.position[chosen[row]];
     label[row] = flows.label[own];
-    mature[row] = Number(position === task.n);
+    mature[row] = Number(position === n);
     covers[row] = lastUncovered[own] - position + 1;
     lastUncovered[own] = position - 1;
   }
+  return facts;
+}
+
+function rowsFromLog(log: PacketLog, flows: Flows, task: Task, features: Feature[]): Rows {
+  const chosen = asked(log, task);
+  const { flow, label, covers, mature } = rowFacts(log, flows, chosen, task.n ?? 0);
   const ofFlows = features.filter(({ name }) => isFlowFeature(name));
   const state = accumulate(log, flows.label.length, task.n ?? 0, ofFlows);
   const columns = Array.from(features, (feature) =>

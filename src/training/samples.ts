@@ -26,8 +26,8 @@ function gather(column: Int32Array, rows: Int32Array): Int32Array {
   return gathered;
 }
 
-/** Adds up the weights of identical samples, and drops those of weight 0. */
-export function merge({ classCount, columns, label, weight }: Samples): Samples {
+/** `firsts` has the first of the given samples that went into each merged one. */
+function mergeRows({ classCount, columns, label, weight }: Samples): { merged: Samples; firsts: Int32Array } {
   let kept = new Int32Array(label.length);
   const hashes = new Int32Array(label.length);
   let count = 0;
@@ -41,7 +41,8 @@ export function merge({ classCount, columns, label, weight }: Samples): Samples 
 
   const mask = 2 ** (33 - Math.clz32(count)) - 1;
   const table = new Int32Array(mask + 1).fill(-1);
-  const [labels, weights] = [new Uint8Array(count), new Float64Array(count)];
+  const labels = new Uint8Array(count);
+  const weights = new Float64Array(count);
   let distinct = 0;
   for (let at = 0; at < count; at++) {
     const row = kept[at];
@@ -61,13 +62,19 @@ export function merge({ classCount, columns, label, weight }: Samples): Samples 
     weights[table[slot]] += weight[row];
   }
   const firsts = kept.subarray(0, distinct);
-  return {
+  const merged = {
     classCount,
     // Unlike `map`, this gives one kind of array however hot the code is, which keeps its readers compiled.
     columns: Array.from(columns, (column) => gather(column, firsts)),
     label: labels.subarray(0, distinct),
     weight: weights.subarray(0, distinct),
   };
+  return { merged, firsts };
+}
+
+/** Adds up the weights of identical samples, and drops those of weight 0. */
+export function merge(samples: Samples): Samples {
+  return mergeRows(samples).merged;
 }
 
 export function countUp(count: number): Int32Array {
@@ -96,7 +103,25 @@ export function sorted(samples: Samples): SortedSamples {
   return { ...samples, orders: samples.columns.map(sort) };
 }
 
+export function withColumns({ classCount, columns, label, weight }: Samples, chosen: readonly number[]): Samples {
+  return { classCount, columns: Array.from(chosen, (at) => columns[at]), label, weight };
+}
+
+/** `numbers` has each sample's new number plus 1, or 0 to leave it out. */
+function renumber(order: Int32Array, numbers: Int32Array, count: number): Int32Array {
+  const kept = new Int32Array(count);
+  for (let at = 0, next = 0; next < count; at++) {
+    const number = numbers[order[at]];
+    kept[next] = number - 1;
+    next += -number >>> 31;
+  }
+  return kept;
+}
+
 /** The same samples as seen by only some of their columns, which makes more of them identical. */
-export function project({ classCount, columns, label, weight }: Samples, chosen: readonly number[]): Samples {
-  return merge({ classCount, columns: Array.from(chosen, (at) => columns[at]), label, weight });
+export function project(samples: SortedSamples, chosen: readonly number[]): SortedSamples {
+  const { merged, firsts } = mergeRows(withColumns(samples, chosen));
+  const numbers = new Int32Array(samples.label.length);
+  firsts.forEach((first, at) => (numbers[first] = at + 1));
+  return { ...merged, orders: chosen.map((at) => renumber(samples.orders[at], numbers, firsts.length)) };
 }

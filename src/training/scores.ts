@@ -26,7 +26,6 @@ export interface Scores {
 }
 
 const ratio = (part: number, whole: number) => (whole > 0 ? part / whole : 0);
-const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 /** A weighted confusion matrix. A miss is a false negative of its class, and no class's false positive. */
 export class Confusion {
@@ -54,30 +53,32 @@ export class Confusion {
   scores(): Scores {
     const { cells, classCount } = this;
     const classes: ClassScores[] = [];
-    let [allHits, allClaimed, missed] = [0, 0, 0];
+    const sums = { hits: 0, claimed: 0, support: 0, missed: 0, present: 0, f1: 0, weightedF1: 0 };
     for (let label = 0, width = classCount + 1; label < classCount; label++) {
       const hits = cells[label * width + label];
       let support = cells[label * width + classCount];
       let claimed = 0;
-      missed += support;
+      sums.missed += support;
       for (let other = 0; other < classCount; other++) {
         support += cells[label * width + other];
         claimed += cells[other * width + label];
       }
-      allHits += hits;
-      allClaimed += claimed;
       const f1 = ratio(2 * hits, claimed + support);
       classes.push({ precision: ratio(hits, claimed), recall: ratio(hits, support), f1, support });
+      sums.hits += hits;
+      sums.claimed += claimed;
+      sums.support += support;
+      sums.present += Number(support > 0);
+      sums.f1 += f1;
+      sums.weightedF1 += f1 * support;
     }
-    const present = classes.filter(({ support }) => support > 0);
-    const total = sum(present.map(({ support }) => support));
-    const micro = ratio(2 * allHits, allClaimed + total);
-    const macro = ratio(sum(present.map(({ f1 }) => f1)), present.length);
-    const weighted = ratio(sum(present.map(({ f1, support }) => f1 * support)), total);
+    const micro = ratio(2 * sums.hits, sums.claimed + sums.support);
+    const macro = ratio(sums.f1, sums.present);
+    const weighted = ratio(sums.weightedF1, sums.support);
     return {
       f1: { micro, macro, weighted, mean: (micro + macro + weighted) / 3 },
-      accuracy: ratio(allHits, total),
-      missed: ratio(missed, total),
+      accuracy: ratio(sums.hits, sums.support),
+      missed: ratio(sums.missed, sums.support),
       classes,
     };
   }

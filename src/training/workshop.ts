@@ -8,14 +8,14 @@ import { tcamBlocks } from '../pipeline/resources.js';
 import { type Feature, isFlag } from '../traffic/features.js';
 import { designPipeline, leavesWithin } from './budget.js';
 import type { Dataset, Rows, Task } from './dataset.js';
-import { codeOf, fitForest, growerFor, growForest, type Plot, type Quotas } from './fitting.js';
+import { codeOf, fitForest, growForest, growTree, type Plot, type Quotas } from './fitting.js';
 import { assignFolds, FOLDS } from './folds.js';
 import { classify, type Exam, examOf, mark, toModel } from './forest.js';
 import { type GridCell, rankGrid, scoreGrid } from './grid.js';
 import { RANKING_FOREST, rankFeatures } from './ranking.js';
 import { type Recipe, type Room, samplesFor, trainingWeights } from './recipe.js';
 import { rowsOf, withFeatures } from './rows.js';
-import { merge, project, sorted } from './samples.js';
+import { merge, project, type Samples, withColumns } from './samples.js';
 import { Confusion } from './scores.js';
 import { type GrownTree, importances } from './tree.js';
 
@@ -37,6 +37,11 @@ export interface Validation {
 export interface Finished {
   model: Model;
   importances: { name: string; share: number }[];
+}
+
+function mergedExam(samples: Samples, missed: Float64Array): Exam {
+  const { classCount, columns, label, weight } = merge(samples);
+  return { classCount, columns, label, weight, missed };
 }
 
 export class Workshop {
@@ -103,8 +108,8 @@ export class Workshop {
     const { plot, exam } = this.firstFold(recipe);
     const features = chosen.map((at) => plot.features[at]);
     return scoreGrid(
-      { ...plot, features, samples: sorted(project(plot.samples, chosen)) },
-      { ...project(exam, chosen), missed: exam.missed },
+      { ...plot, features, samples: project(plot.samples, chosen) },
+      mergedExam(withColumns(exam, chosen), exam.missed),
       cells,
     );
   }
@@ -138,7 +143,7 @@ export class Workshop {
 
   private exam(rows: Rows, fold: number): Exam {
     const exam = examOf(rows, this.dataset.flows, this.flowsIn(fold, true), this.dataset.labels.length);
-    return { ...merge(exam), missed: exam.missed };
+    return mergedExam(exam, exam.missed);
   }
 
   private ranking({ mode, n }: Task, all: Rows): Feature[] {
@@ -170,7 +175,7 @@ export class Workshop {
       const { trees } = recipe;
       const leaves = Math.min(recipe.leaves, leavesWithin(maxTcam, trees, rows.features.filter(isRangeFeature).length));
       const trial = this.plot({ ...recipe, leaves }, rows, learns);
-      const pilot = codeOf(trial, [growerFor(trial, 0).grow(trial.recipe)]);
+      const pilot = codeOf(trial, [growTree(trial, 0)]);
       const designed = designPipeline({
         blocks: maxTcam,
         trees,

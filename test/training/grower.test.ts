@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { treeVote } from '../../src/forest/predict.js';
-import { Grower, roundestCut } from '../../src/training/grower.js';
-import { merge, sorted } from '../../src/training/samples.js';
+import { growTrees, roundestCut } from '../../src/training/grower.js';
+import { merge, project, sorted, withColumns } from '../../src/training/samples.js';
 import { firstLeaves, route, toTree, treeError, votesAlong } from '../../src/training/tree.js';
 
 const value = fc.oneof(fc.integer({ min: -1, max: 4 }), fc.integer({ min: -1, max: 65_535 }));
@@ -18,7 +18,9 @@ const samplesOf = (rows) => ({
   label: Uint8Array.from(rows, ({ label }) => label),
   weight: Float64Array.from(rows, ({ weight }) => weight),
 });
-const growerOf = (rows, options = {}) => new Grower(sorted(merge(samplesOf(rows))), { seed: 1, ...options });
+const treesOf = (rows, limits, options = {}) =>
+  growTrees(sorted(merge(samplesOf(rows))), { seed: 1, ...options }, limits);
+const treeOf = (rows, limit, options?) => treesOf(rows, [limit], options)[0];
 const weightOf = (rows) => rows.reduce((sum, { weight }) => sum + weight, 0);
 
 function impurity(rows) {
@@ -38,7 +40,7 @@ const bestGain = (rows) => Math.max(0, ...rows.flatMap(({ x }) => x.map((cut, co
 test('each fork is the best split of the best leaf, as trying every cut finds', () => {
   fc.assert(
     fc.property(anyRows, (rows) => {
-      const { root, forks } = growerOf(rows).grow({ leaves: 6 });
+      const { root, forks } = treeOf(rows, { leaves: 6 });
       const leaves = new Map([[root, rows]]);
       const best = () => Math.max(...[...leaves.values()].map(bestGain));
       for (const node of forks) {
@@ -54,13 +56,11 @@ test('each fork is the best split of the best leaf, as trying every cut finds', 
   );
 });
 
-test('a grower that has made other trees gives the tree that a new one would', () => {
+test('a tree is the same whether it is grown alone or with others', () => {
   fc.assert(
     fc.property(anyRows, fc.integer({ min: 1, max: 5 }), fc.integer({ min: 1, max: 12 }), (rows, depth, leaves) => {
-      const used = growerOf(rows, { tries: 1 });
-      used.grow({ leaves: 9 });
-      const fresh = growerOf(rows, { tries: 1 }).grow({ leaves, depth });
-      expect(toTree(firstLeaves(used.grow({ leaves: 30, depth }), leaves))).toEqual(toTree(fresh));
+      const [, later] = treesOf(rows, [{ leaves: 9 }, { leaves: 30, depth }], { tries: 1 });
+      expect(toTree(firstLeaves(later, leaves))).toEqual(toTree(treeOf(rows, { leaves, depth }, { tries: 1 })));
     }),
   );
 });
@@ -68,7 +68,7 @@ test('a grower that has made other trees gives the tree that a new one would', (
 test('votes and errors, also of a smaller tree, are those of the written model', () => {
   fc.assert(
     fc.property(anyRows, fc.integer({ min: 1, max: 25 }), (rows, leaves) => {
-      const tree = growerOf(rows).grow({ leaves: 20 });
+      const tree = treeOf(rows, { leaves: 20 });
       const smaller = firstLeaves(tree, leaves);
       const votes = rows.map(({ x }) => treeVote(toTree(smaller), x));
       expect([...votesAlong(route(tree, samplesOf(rows).columns, rows.length), leaves)]).toEqual(votes);
@@ -80,9 +80,7 @@ test('votes and errors, also of a smaller tree, are those of the written model',
 test('a column is used no more often than its quota', () => {
   fc.assert(
     fc.property(anyRows, (rows) => {
-      const columns = growerOf(rows, { quotas: [0, 2, Infinity] })
-        .grow({ leaves: 30 })
-        .forks.map(({ fork }) => fork.column);
+      const columns = treeOf(rows, { leaves: 30 }, { quotas: [0, 2, Infinity] }).forks.map(({ fork }) => fork.column);
       expect(columns).not.toContain(0);
       expect(columns.filter((column) => column === 1).length).toBeLessThanOrEqual(2);
     }),
@@ -95,12 +93,23 @@ test('constant columns use up tries as often as in scikit-learn, if asked to', (
   const columns = [Int32Array.from(label), weak, ...Array(8).fill(new Int32Array(20))];
   const samples = sorted({ classCount: 2, columns, label, weight: new Float64Array(20).fill(1) });
   const shareOfBest = (triesConstants) =>
-    Array.from({ length: 3000 }, (_, seed) => new Grower(samples, { seed, tries: 2, triesConstants })).filter(
-      (grower) => grower.grow({ leaves: 2 }).forks[0].fork.column === 0,
-    ).length / 3000;
+    Array.from({ length: 3000 }, (_, seed) =>
+      growTrees(samples, { seed, tries: 2, triesConstants }, [{ leaves: 2 }]),
+    ).filter(([{ forks }]) => forks[0].fork.column === 0).length / 3000;
   // The weak column wins only if it comes first and the second draw is not the best: 1/2 - 1/90 of the time.
   expect(shareOfBest(true)).toBeCloseTo(1 / 2 + 1 / 90, 1);
   expect(shareOfBest(false)).toBe(1);
+});
+
+test('samples are sorted stably, and stay so when columns are left out', () => {
+  fc.assert(
+    fc.property(anyRows, fc.shuffledSubarray([0, 1, 2], { minLength: 1 }), (rows, chosen) => {
+      const all = sorted(merge(samplesOf(rows)));
+      const plainOrder = (column) => [...column.keys()].sort((a, b) => column[a] - column[b]);
+      expect(all.orders.map((order) => [...order])).toEqual(all.columns.map(plainOrder));
+      expect(project(all, chosen)).toEqual(sorted(merge(withColumns(all, chosen))));
+    }),
+  );
 });
 
 test('a cut is the roundest between its neighbours, and "absent" is cut off alone', () => {

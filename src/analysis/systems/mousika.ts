@@ -6,7 +6,7 @@ import type { Dataset, Rows } from '../../training/dataset.js';
 import { growForest } from '../../training/fitting.js';
 import { assignFolds } from '../../training/folds.js';
 import { examOf, mark } from '../../training/forest.js';
-import { Grower } from '../../training/grower.js';
+import { growTrees } from '../../training/grower.js';
 import { DEFAULT_STYLE, type Recipe, samplesFor, trainingWeights } from '../../training/recipe.js';
 import { rowsOf } from '../../training/rows.js';
 import { merge, type Samples, sorted } from '../../training/samples.js';
@@ -63,7 +63,7 @@ function distil({ labels, flows }: Dataset, rows: Rows, learns: Uint8Array, seed
     label: Uint8Array.from(cells, (cell) => cell % classCount),
     weight: Float64Array.from(cells, (cell) => soft[cell] * distinct.weight[rowOf(cell)]),
   });
-  return new Grower(samples, { seed }).grow({ leaves });
+  return growTrees(samples, { seed }, [{ leaves }])[0];
 }
 
 export const mousika: System = ({ dataset: whole, seed, maxTcam }) => {
