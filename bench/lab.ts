@@ -17,9 +17,11 @@ export const quantile = (values, share) =>
   values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(share * values.length))];
 export const median = (values) => quantile(values, 0.5);
 
+const memoryIn = (status, field) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)[1]) / 1024;
+
 /** Linux only. VmHWM is the peak, and VmRSS the present. */
 export const memoryMb = ({ child }, field = 'VmHWM') =>
-  Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]) / 1024;
+  memoryIn(readFileSync(`/proc/${child.pid}/status`, 'utf8'), field);
 
 export async function timeMs(work) {
   const startMs = performance.now();
@@ -27,8 +29,9 @@ export async function timeMs(work) {
   return performance.now() - startMs;
 }
 
-const TELL_USAGE =
-  'data:text/javascript,process.on("exit",()=>console.error("\\n"+JSON.stringify(process.resourceUsage())))';
+// The peak that `resourceUsage` gives would be that of the process that forked it.
+const TELL_USAGE = `data:text/javascript,import { readFileSync } from 'node:fs';
+  process.on('exit', () => console.error(JSON.stringify([process.cpuUsage(), readFileSync('/proc/self/status', 'utf8')])))`;
 
 /** Runs a command to its end. */
 export function runJewel(args) {
@@ -40,8 +43,8 @@ export function runJewel(args) {
   );
   const ms = performance.now() - startMs;
   if (status !== 0) throw new Error(`jewel ${args.join(' ')}: ${stderr}`);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(String(stderr).trim().split('\n').at(-1));
-  return { ms, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, peakMb: maxRSS / 1024, stdout: String(stdout) };
+  const [{ user, system }, processStatus] = JSON.parse(String(stderr).trim().split('\n').at(-1));
+  return { ms, cpuSeconds: (user + system) / 1e6, peakMb: memoryIn(processStatus, 'VmHWM'), stdout: String(stdout) };
 }
 
 class Lab {

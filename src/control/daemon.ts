@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { InputError, messageOf } from '../common/errors.js';
 import { TaskQueue } from '../common/queue.js';
 import type { Config, SwitchConfig, Token } from './settings/config.js';
-import { checkSwitches } from './configured.js';
+import { checkSwitches, comingModel } from './configured.js';
 import { NotFoundError } from './errors.js';
 import { Events } from './reporting/events.js';
 import { lockFolder } from './store/folder-lock.js';
@@ -148,6 +148,9 @@ export class Daemon {
       new SwitchRecord(config, await this.services.folder.readSwitch(config.id), this.services),
     );
     this.switches.set(config.id, target);
+    // While the API starts and the switch is contacted.
+    const model = comingModel(target.record, this.services.models);
+    if (model) this.services.models.planner.prepare(model);
     if (this.isStarted) target.start();
   }
 

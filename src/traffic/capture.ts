@@ -132,7 +132,8 @@ export async function* openCapture(path: string, warn: Warn, onBytes?: OnBytes):
   const decoder = new CaptureDecoder(path);
   let file;
   try {
-    const read = readChunk.bind(undefined, (file = openSync(path, 'r')), onBytes);
+    const opened = (file = openSync(path, 'r'));
+    const read = () => readChunk(opened, onBytes);
     const first = read();
     if (first[0] === 0x1f && first[1] === 0x8b) for await (const chunk of unzip(first, read)) yield decoder.push(chunk);
     else for (let chunk = first; chunk.length > 0; chunk = read()) yield decoder.push(chunk);
@@ -147,11 +148,4 @@ export async function* openCapture(path: string, warn: Warn, onBytes?: OnBytes):
   if (!decoder.unreadBytes) return;
   if (!decoder.packets) throw new InputError(`${path}: cut off before its first packet`);
   warn(`${path}: cut off in its last packet; using the ${decoder.packets} before it`);
-}
-
-/** Calls `onFrame` for each frame. The frame is overwritten after the call. */
-export async function readCapture(path: string, warn: Warn, onFrame: (frame: Frame) => void): Promise<void> {
-  for await (const cursor of openCapture(path, warn)) {
-    while (cursor.next()) onFrame(cursor.frame);
-  }
 }

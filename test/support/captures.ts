@@ -1,12 +1,18 @@
 import { closeSync, mkdirSync, openSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatCsv } from '../../src/common/csv.js';
+import { openCapture } from '../../src/traffic/capture.js';
 import { TICK_SHIFT } from '../../src/traffic/clock.js';
 import { SYNTHETIC_LABELS, syntheticTraffic } from '../../src/traffic/synthetic.js';
 
 const BUFFER_BYTES = 2 ** 20;
 /** A second is 1,953,125 × 2^9 ns, which keeps the arithmetic within a double. */
 const UNITS = { perSecond: 1_953_125, nanoseconds: 2 ** 9, perTick: 2 ** (TICK_SHIFT - 9) };
+
+/** The frame is overwritten after each call of `onFrame`. */
+export async function readCapture(path, warn, onFrame) {
+  for await (const cursor of openCapture(path, warn)) while (cursor.next()) onFrame(cursor.frame);
+}
 
 /** Streams Ethernet frames into a pcap file with nanosecond times, from which their ticks come back exactly. */
 export class PcapWriter {

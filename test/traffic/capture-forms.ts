@@ -1,8 +1,8 @@
 // Writes packets in each form of capture, straight from the formats' specifications.
-import { readCapture } from '../../src/traffic/capture.js';
 import { TICK_SHIFT } from '../../src/traffic/clock.js';
 import { Packet } from '../../src/traffic/packet.js';
 import { syntheticTraffic } from '../../src/traffic/synthetic.js';
+import { readCapture } from '../support/captures.js';
 
 const BILLION = 1_000_000_000n;
 

@@ -23,12 +23,14 @@ export class ModelPlanner {
     maxThreads: 1,
     // It remembers the models' codes.
     idleTimeout: Infinity,
-    // On a busy host, verdicts go first.
-    niceIncrement: 10,
+    // On a busy host, verdicts go first. Only Linux gives each thread a priority of its own.
+    niceIncrement: process.platform === 'linux' ? 10 : 0,
     recordTiming: false,
   });
+  private isClosed = false;
 
   close(): Promise<void> {
+    this.isClosed = true;
     return this.worker.destroy();
   }
 
@@ -58,6 +60,10 @@ export class ModelPlanner {
   }
 
   private run<Name extends keyof Jobs>(name: Name, input: Parameters<Jobs[Name]>[0]) {
-    return this.inOrder.run(() => this.worker.run(input, { name })) as Promise<Awaited<ReturnType<Jobs[Name]>>>;
+    return this.inOrder.run(() => {
+      // The pool would start another thread.
+      if (this.isClosed) throw new Error('the daemon has stopped');
+      return this.worker.run(input, { name }) as Promise<Awaited<ReturnType<Jobs[Name]>>>;
+    });
   }
 }
