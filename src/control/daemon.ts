@@ -7,7 +7,7 @@ import { NotFoundError } from './errors.js';
 import { Events } from './reporting/events.js';
 import { lockFolder } from './store/folder-lock.js';
 import { ManagedSwitch } from './managed-switch.js';
-import { createMetrics } from './reporting/metrics.js';
+import { createMetrics, formatMetrics } from './reporting/metrics.js';
 import { ModelStore } from './store/model-store.js';
 import { StateFolder } from './store/state-folder.js';
 import { type Services, SwitchRecord } from './switch-record.js';
@@ -116,7 +116,7 @@ export class Daemon {
       for (const family of classifier.families)
         metrics.ruleUse.set({ ...own, family: `ipv${family}` }, rules.book.held[family] / sizes[`ipv${family}`]);
     }
-    return metrics.registry.metrics();
+    return formatMetrics(metrics);
   }
 
   private async apply(config: Config): Promise<void> {

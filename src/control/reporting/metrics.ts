@@ -1,4 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { breathe } from '../../common/breathe.js';
 
 const LATENCY_BUCKETS_SECONDS = [0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
 /** Gauges whose names end in _total, which promtool rejects. Each has a twin without. */
@@ -96,3 +97,13 @@ export function createMetrics() {
 }
 
 export type Metrics = ReturnType<typeof createMetrics>;
+
+/** Prometheus's text format. One metric at a time, as all of them together would hold up verdicts for milliseconds. */
+export async function formatMetrics({ registry }: Metrics): Promise<string> {
+  const texts: string[] = [];
+  for (const { name } of registry.getMetricsAsArray()) {
+    texts.push(await registry.getSingleMetricAsString(name));
+    await breathe();
+  }
+  return `${texts.join('\n\n')}\n`;
+}
