@@ -8,7 +8,7 @@ import { codeForest, type ForestCode } from '../../pipeline/forest-code.js';
 import { type Placement, tableEntries } from '../../pipeline/model-entries.js';
 import type { Envelope } from '../../pipeline/profile.js';
 
-const CACHED_CODES = 16;
+const CACHED = { codes: 16, tables: 256 };
 
 /** The text is in shared memory, so that sending it with each job costs nothing. */
 export interface SharedModel {
@@ -41,7 +41,7 @@ function recall<Value>(cache: Map<string, Value>, most: number, key: string, com
 }
 
 function codeOf({ digest, json }: SharedModel): ForestCode {
-  return recall(codes, CACHED_CODES, digest, () => codeForest(JSON.parse(Buffer.from(json).toString()) as Model));
+  return recall(codes, CACHED.codes, digest, () => codeForest(JSON.parse(Buffer.from(json).toString()) as Model));
 }
 
 export function prepare(model: SharedModel): void {
@@ -55,7 +55,7 @@ export function problems({ model, envelope }: { model: SharedModel; envelope: En
 /** The encoded updates that put the model in, or without one empty the bank. Deletes come first, to make room. */
 export async function missing({ model, survey }: { model?: SharedModel; survey: TableSurvey }): Promise<Uint8Array> {
   const { name, placement, deviceId, response } = survey;
-  const table = recall(tables, 256, JSON.stringify(survey.table), () => survey.table);
+  const table = recall(tables, CACHED.tables, JSON.stringify(survey.table), () => survey.table);
   const bank = placement.envelope.banks === 2 ? (['bank', placement.bank] as const) : undefined;
   const found = await entriesIn(Buffer.from(response.buffer, response.byteOffset, response.length), table, bank);
   const wanted = model ? tableEntries(codeOf(model), placement, name) : [];
