@@ -23,8 +23,6 @@ export class ModelPlanner {
     maxThreads: 1,
     // It remembers the models' codes.
     idleTimeout: Infinity,
-    // On a busy host, verdicts go first. Only Linux gives each thread a priority of its own.
-    niceIncrement: process.platform === 'linux' ? 10 : 0,
     recordTiming: false,
   });
   private isClosed = false;
