@@ -18,12 +18,16 @@ export interface Entry {
   data?: Record<string, Value>;
 }
 
+export function writeBigEndian(value: bigint, bytes: Buffer, at: number, width: number): void {
+  if (width <= 6) bytes.writeUIntBE(Number(value), at, width);
+  else bytes.write(value.toString(16).padStart(2 * width, '0'), at, 'hex');
+}
+
 /** Big-endian, in exactly the field's number of bytes. */
 export function writeInteger(value: bigint, field: Field, bytes: Buffer, at: number): void {
   if (BigInt.asUintN(field.bits, value) !== value)
     throw new RangeError(`${value} does not fit the ${field.bits} bits of ${field.name}`);
-  if (field.bytes <= 6) bytes.writeUIntBE(Number(value), at, field.bytes);
-  else bytes.write(value.toString(16).padStart(2 * field.bytes, '0'), at, 'hex');
+  writeBigEndian(value, bytes, at, field.bytes);
 }
 
 function toBytes(value: bigint, field: Field): Buffer {

@@ -1,4 +1,4 @@
-import { type Entry, fromBytes, type Prefix, prefixMask, type Ternary } from '../bfrt/entries.js';
+import { type Entry, fromBytes, type Prefix, prefixMask, type Ternary, writeBigEndian } from '../bfrt/entries.js';
 import { type Family, FlowKey, KEY_LAYOUT } from '../traffic/flow-key.js';
 
 const KEY_PARTS = { 4: Object.entries(KEY_LAYOUT[4]), 6: Object.entries(KEY_LAYOUT[6]) };
@@ -16,9 +16,7 @@ export function tupleFields({ family, bytes }: FlowKey): Record<string, bigint> 
 export function keyOfRule(rule: Entry, family: Family, key: FlowKey): FlowKey {
   key.family = family;
   for (const [name, { offset, length }] of KEY_PARTS[family]) {
-    const value = rule.key![name] as bigint;
-    if (length <= 6) key.bytes.writeUIntBE(Number(value), offset, length);
-    else key.bytes.write(value.toString(16).padStart(2 * length, '0'), offset, 'hex');
+    writeBigEndian(rule.key![name] as bigint, key.bytes, offset, length);
   }
   return key;
 }

@@ -28,6 +28,11 @@ export class FlowIndex {
   // Senders choose the keys, so they must not be able to predict the buckets.
   private readonly seed = randomInt(2 ** 31);
 
+  /** One past the highest number that it has given. */
+  get end(): number {
+    return this.size + this.unused.length;
+  }
+
   find(key: FlowKey): number {
     const { keys, next } = this;
     const { words, usedWords } = key;
@@ -74,8 +79,7 @@ export class FlowIndex {
   /** Takes as long as the flows that it holds, however many it once had. */
   clear(): void {
     const { buckets, hashes } = this;
-    for (let index = this.size + this.unused.length - 1; index >= 0; index--)
-      buckets[hashes[index] & (buckets.length - 1)] = NOT_FOUND;
+    for (let index = this.end - 1; index >= 0; index--) buckets[hashes[index] & (buckets.length - 1)] = NOT_FOUND;
     this.size = this.unused.length = 0;
   }
 

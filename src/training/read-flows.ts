@@ -62,7 +62,6 @@ class FlowCollector {
   private readonly index = new FlowIndex();
   /** From the numbers that `index` gives to those of all traces. */
   private flowAt = new Int32Array(FIRST_ROOM);
-  private numbered = 0;
 
   constructor(
     private readonly labels: string[],
@@ -76,7 +75,6 @@ class FlowCollector {
   endTrace(): void {
     this.traceCount++;
     this.index.clear();
-    this.numbered = 0;
   }
 
   /** A flow has the label of its first packet. */
@@ -140,7 +138,7 @@ class FlowCollector {
     this.trace[flow] = this.traceCount;
     this.connection[flow] = connection;
     const known = this.index.add(key);
-    if (known === this.numbered) this.flowAt = withRoom(this.flowAt, this.numbered++);
+    this.flowAt = withRoom(this.flowAt, known);
     return (this.flowAt[known] = flow);
   }
 
@@ -158,7 +156,7 @@ class FlowCollector {
       moved[flow] = this.flowCount++;
       for (const column of [this.label, this.packets, this.trace, this.connection]) column[moved[flow]] = column[flow];
     }
-    this.flowAt.subarray(0, this.numbered).forEach((flow, known) => {
+    this.flowAt.subarray(0, this.index.end).forEach((flow, known) => {
       if (flow !== NOT_FOUND && (this.flowAt[known] = moved[flow]) === NOT_FOUND) this.index.remove(known);
     });
     let kept = 0;

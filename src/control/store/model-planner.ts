@@ -3,14 +3,10 @@ import { packagePath } from '../../common/files.js';
 import { TaskQueue } from '../../common/queue.js';
 import type { Model } from '../../forest/model.js';
 import type { Envelope } from '../../pipeline/profile.js';
+import type { StoredModel } from './model-store.js';
 import type * as jobs from './model-worker.js';
 
 type Jobs = typeof jobs;
-
-interface Planned {
-  digest: string;
-  model: Model;
-}
 
 /** Works out what models need of a switch, on a thread of its own. */
 export class ModelPlanner {
@@ -33,21 +29,21 @@ export class ModelPlanner {
   }
 
   /** Codes a model ahead of a swap. A failure shows when the code is needed. */
-  prepare(model: Planned): void {
+  prepare(model: StoredModel): void {
     this.run('prepare', this.share(model)).catch(() => {});
   }
 
-  fitProblems(model: Planned, envelope: Envelope): Promise<string[]> {
+  fitProblems(model: StoredModel, envelope: Envelope): Promise<string[]> {
     return this.run('problems', { model: this.share(model), envelope });
   }
 
   /** The encoded updates that put a model into a table's bank. Without a model, they empty it. */
-  async missing(model: Planned | undefined, survey: jobs.TableSurvey): Promise<Buffer> {
+  async missing(model: StoredModel | undefined, survey: jobs.TableSurvey): Promise<Buffer> {
     const { buffer, byteOffset, length } = await this.run('missing', { model: model && this.share(model), survey });
     return Buffer.from(buffer, byteOffset, length);
   }
 
-  private share({ digest, model }: Planned): jobs.SharedModel {
+  private share({ digest, model }: StoredModel): jobs.SharedModel {
     if (!this.shared.has(model)) {
       const text = Buffer.from(JSON.stringify(model));
       const json = new Uint8Array(new SharedArrayBuffer(text.length));
